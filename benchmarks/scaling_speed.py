@@ -40,6 +40,7 @@ from scaling.model.factorisation import one_blas_thread
 from scaling.model.fitting import Fit, fit
 from scaling.model.likelihood import Likelihood
 from scaling.model.observations import Observations, Pairs
+from scaling.model.order import DataOrder
 from scaling.model.reading import read_observations
 
 T = TypeVar("T")
@@ -190,7 +191,8 @@ def bootstrap(_: Path) -> None:
     label = f"{RESAMPLES} resamples of 14 scenes"
     ours, _scores = timed(label, lambda: scaling.scale(comparisons, bootstrap=RESAMPLES).scores)
     whole = scaling.scale(comparisons).fit
-    data, resamples = whole.observations, [draw(whole, rng) for _resample in range(RESAMPLES)]
+    data, order = whole.observations, DataOrder(whole.observations)
+    resamples = [draw(whole, order, rng) for _resample in range(RESAMPLES)]
     distance = np.median([_refit_distance_jod(whole, each) for each in resamples[:CHECKED_RESAMPLES]])
     report("  distance from convergence, JOD", float(distance), high=RESAMPLE_ACCURACY_JOD)
 

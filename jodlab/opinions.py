@@ -1,6 +1,6 @@
 """`jodlab.mean_opinion_scores`: ratings alone, averaged on the scale that was rated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING
@@ -15,6 +15,8 @@ from jodlab.tables import InputTables, read_tables, with_factors
 from scaling import Diagnostic, ScalingError
 from scaling.figures import scale_figure
 from scaling.model.reading import Sources
+from scaling.observers.attention import ObserverModel
+from scaling.observers.report import Guessing
 from scaling.tables import Source
 from scaling.tables.layout import ColumnMap
 
@@ -45,10 +47,15 @@ class OpinionResult(Displayed):
         self.notes = tables.notes
         self._tables = tables
 
+    @property
+    def guessing(self) -> Guessing:
+        """What the attention model found; under `equal`, what it would change."""
+        return self.details.attention.guessing
+
     @cached_property
     def observers(self) -> pd.DataFrame:
-        """Each observer's `bias` and `inconsistency`, and whether they are `flagged`. Nobody is left out."""
-        return screen_observers(self._tables, across_contents=False)
+        """Each observer's `bias`, `inconsistency`, `weight` and whether they are `flagged`, and why."""
+        return screen_observers(self.details.attention)
 
     def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
         """Draw the means with their 95% intervals, in a panel for each content.
@@ -82,6 +89,8 @@ def mean_opinion_scores(
     ratings: Sources,
     conditions: Source | None = None,
     *,
+    observer_model: ObserverModel | None = None,
+    keep: str | Sequence[str] | None = None,
     across_contents: bool = False,
     rating_column: ColumnMap | None = None,
     condition_column: ColumnMap | None = None,
@@ -97,6 +106,10 @@ def mean_opinion_scores(
         A rating a row, a column for each observer, or means with their `sd` and `n`.
     conditions : path or DataFrame, optional
         Factors, such as codec and bitrate, for the scores to carry.
+    observer_model : {"attention", "equal"}, optional
+        `attention`, the default, gives no weight to people who guess or answer backwards.
+    keep : str or sequence of str, optional
+        Observers who have full weight whatever their ratings.
     across_contents : bool
         Give each condition one score for all contents.
     rating_column, condition_column : mapping or list of str, optional
@@ -130,9 +143,17 @@ def mean_opinion_scores(
     tables = read_tables(
         None, ratings, conditions, rating_column=rating_column, condition_column=condition_column
     )
-    details = scaling.mean_opinion_scores(tables.ratings, tables.conditions, across_contents=across_contents)
+    details = scaling.mean_opinion_scores(
+        tables.ratings,
+        tables.conditions,
+        observer_model=observer_model,
+        keep=keep,
+        across_contents=across_contents,
+    )
     if details.scores.empty:
         raise ScalingError("There are no scores: the tables hold no ratings.")
     for diagnostic in details.diagnostics:
         log.warning(diagnostic.message)
+    if details.attention.applied and (all_clear := details.attention.guessing.all_clear()):
+        log.info(all_clear)
     return OpinionResult(details, tables)

@@ -75,10 +75,12 @@ def plan(
     people: int | None = None,
     trials: int = 120,
     budget: int | None = None,
+    careless: float = 0.0,
     seconds: float = 6.0,
     target_width: float | None = None,
     model: str | Sequence[str] = ("independent", "pooled"),
     sampler: str | Sequence[str] = "information",
+    easy_pairs: int | None = None,
     repeats: int = 1,
     batch_size: int = 100,
     across_contents: bool = True,
@@ -94,7 +96,7 @@ def plan(
 ) -> PlanResult:
     """Simulate a study with the real sampler and the real fit, as `jodlab plan` does.
 
-    The simulated observers are attentive and all alike, so real people need somewhat more judgments.
+    The attentive among the simulated observers are all alike, so real people need somewhat more judgments.
 
     Parameters
     ----------
@@ -116,6 +118,8 @@ def plan(
         How many participants, and how many trials each.
     budget : int, optional
         Judgments in all, in place of `people`.
+    careless : float
+        The share of the people who guess or keep to one side. They are paid for, and found as in a real fit.
     seconds : float
         The time for one trial, from which the hours follow.
     target_width : float, optional
@@ -124,6 +128,8 @@ def plan(
         `independent`, `pooled` or both.
     sampler : str or sequence of str
         Any of `information`, `similar-quality`, `random` and `all-pairs`.
+    easy_pairs : int, optional
+        How many of each person's trials are easy pairs, on which guessing shows. By default as in a study.
     repeats : int
         Judgments for each chosen pair.
     batch_size : int
@@ -189,6 +195,8 @@ def plan(
                 seconds_per_trial=seconds,
                 sampler=one_sampler,
                 model=one_model,
+                careless=careless,
+                easy_pairs=easy_pairs,
                 rules=rules,
                 repeats=repeats,
                 batch_size=batch_size,
@@ -203,7 +211,7 @@ def plan(
         tables.append(table)
         verdicts.append(verdict(table, budget or (people or 0) * trials, target_width, in_hand))
         log.info(verdicts[-1])
-    verdicts.append(assumptions(range_jod, in_hand, has_truth=truth is not None))
+    verdicts.append(assumptions(range_jod, in_hand, careless, has_truth=truth is not None))
     log.info(verdicts[-1])
     return PlanResult(pd.concat(tables, ignore_index=True), verdicts, target_width)
 

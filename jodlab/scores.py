@@ -19,6 +19,8 @@ from scaling.inference.differences import Label
 from scaling.keys import some
 from scaling.model.fitting import Prior
 from scaling.model.reading import Sources, as_names
+from scaling.observers.attention import ObserverModel
+from scaling.observers.report import Guessing
 from scaling.tables import Source
 from scaling.tables.layout import ColumnMap
 
@@ -48,7 +50,7 @@ class ScaleResult(Displayed):
         The fit itself, as `scaling.sampling.choose_pairs` takes it.
     """
 
-    def __init__(self, details: scaling.Scale, tables: InputTables, across_contents: bool) -> None:
+    def __init__(self, details: scaling.Scale, tables: InputTables) -> None:
         self.details = details
         self.scores: pd.DataFrame = with_factors(details.scores, details.conditions)
         self.unscaled: pd.DataFrame = details.unscaled
@@ -56,12 +58,17 @@ class ScaleResult(Displayed):
         self.rating_scales: pd.DataFrame = details.rating_scales
         self.diagnostics: list[Diagnostic] = details.diagnostics
         self.notes = tables.notes
-        self._tables, self._across_contents = tables, across_contents
+        self._tables = tables
+
+    @property
+    def guessing(self) -> Guessing:
+        """What the attention model found; under `equal`, what it would change."""
+        return self.details.attention.guessing
 
     @cached_property
     def observers(self) -> pd.DataFrame:
-        """Each observer's screening: whether they are `flagged`, and the `reason`. Nobody is left out."""
-        return screen_observers(self._tables, self._across_contents)
+        """Each observer's `weight` in the fit and whether they are `flagged`, with the reasons."""
+        return screen_observers(self.details.attention)
 
     def differences(
         self,
@@ -150,6 +157,8 @@ class ScaleResult(Displayed):
         left_out = f"; {len(self.unscaled):,} have no JOD" if len(self.unscaled) else ""
         method = f"{self.details.model} model, prior {self.details.prior}"
         yield f"Scaled {len(self.scores):,} conditions ({method}){left_out}."
+        if self.details.attention.applied and (all_clear := self.details.attention.guessing.all_clear()):
+            yield all_clear
         if references := self.conditions.query("is_reference")["condition"].unique().tolist():
             yield f"Fixed at 0 as references: {some(references)}."
         for row in self.rating_scales.to_dict("records"):
@@ -198,6 +207,8 @@ def scale(
     reference: str | Sequence[str] | None = None,
     prior: Prior = "reduced-bias",
     model: Literal["independent", "pooled"] = "independent",
+    observer_model: ObserverModel | None = None,
+    keep: str | Sequence[str] | None = None,
     across_contents: bool = False,
     bootstrap: int = 0,
     seed: int = 0,
@@ -226,6 +237,11 @@ def scale(
         `none` is maximum likelihood.
     model : {"independent", "pooled"}
         `pooled` lets conditions with like factors inform each other, and so needs fewer judgments.
+    observer_model : {"attention", "equal"}, optional
+        `attention` gives no weight to people who guess, keep to one side or answer backwards, since they
+        shorten the scale. It is the default, unless `prior` is `pwcmp` or `none`.
+    keep : str or sequence of str, optional
+        Observers who have full weight whatever their answers.
     across_contents : bool
         Give each condition one score for all contents.
     bootstrap : int
@@ -297,6 +313,8 @@ def scale(
             reference=reference,
             prior=prior,
             model=model,
+            observer_model=observer_model,
+            keep=keep,
             across_contents=across_contents,
             bootstrap=bootstrap,
             seed=seed,
@@ -308,7 +326,7 @@ def scale(
         raise ScalingError(" ".join(["There are no scores.", *warnings]))
     for warning in warnings:
         log.warning(warning)
-    result = ScaleResult(details, tables, across_contents)
+    result = ScaleResult(details, tables)
     for sentence in result._summary():
         log.info(sentence)
     return result

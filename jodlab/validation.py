@@ -18,6 +18,7 @@ from jodlab.training_options import Size, training_settings
 from scaling import ScalingError, validation
 from scaling.figures import format_of, save
 from scaling.model.reading import Sources
+from scaling.observers.attention import ObserverModel
 from scaling.tables import Source, write_table
 from scaling.tables.layout import ColumnMap
 from scaling.validation.baselines import Aligner
@@ -121,6 +122,8 @@ def validate(
     conditions: Source | None = None,
     *,
     reference: str | Sequence[str] | None = None,
+    observer_model: ObserverModel | None = None,
+    keep: str | Sequence[str] | None = None,
     metric: str | None = None,
     metric_table: Source | None = None,
     multi_task: str | PathLike[str] | None = None,
@@ -142,8 +145,8 @@ def validate(
 
     Parameters
     ----------
-    comparisons, ratings, conditions, reference
-        As for `scale`.
+    comparisons, ratings, conditions, reference, observer_model, keep
+        As for `scale`. Answers that get no weight are neither fitted nor predicted.
     metric : str, optional
         A column of objective scores. Aligning the datasets through it is tested as a baseline.
     metric_table : path or DataFrame, optional
@@ -217,6 +220,8 @@ def validate(
             tables.ratings,
             tables.conditions,
             reference=reference,
+            observer_model=observer_model,
+            keep=keep,
             metric=metric,
             metric_table=metric_source,
             multi_task=aligner,

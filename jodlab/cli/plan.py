@@ -55,6 +55,7 @@ def plan(
     people: Annotated[int | None, _option("Budget", "How many participants.")] = None,
     trials: Annotated[int, _option("Budget", "Trials for each participant.")] = 120,
     budget: Annotated[int | None, _option("Budget", "Judgments in all, in place of --people.")] = None,
+    careless: Annotated[float, _option("Budget", "The share who guess or keep to one side.")] = 0,
     seconds: Annotated[float, _option("Budget", "Seconds for each trial.")] = 6.0,
     target_width: Annotated[
         float | None, _option("Budget", "Say what a median interval this many JOD wide takes.", min=0.01)
@@ -62,6 +63,9 @@ def plan(
     model: Annotated[list[Model] | None, _option("Method", "Repeat to compare. Default: both.")] = None,
     sampler: Annotated[
         list[Sampler] | None, _option("Method", "Repeat to compare. Default: the first.")
+    ] = None,
+    easy_pairs: Annotated[
+        int | None, _option("Method", "Easy ones among each person's trials. Default: as in a study.")
     ] = None,
     repeats: Annotated[int, _option("Method", "Judgments for each chosen pair.")] = 1,
     batch_size: Annotated[int, _option("Method", "Pairs in the first batches; later ones grow.")] = 100,
@@ -103,10 +107,12 @@ def plan(
         people=people,
         trials=trials,
         budget=budget,
+        careless=careless,
         seconds=seconds,
         target_width=target_width,
         model=[one.value for one in model or Model],
         sampler=[one.value for one in sampler or [Sampler.INFORMATION]],
+        easy_pairs=easy_pairs,
         repeats=repeats,
         batch_size=batch_size,
         across_contents=across_contents,

@@ -12,6 +12,8 @@ from jodlab.cli.table_options import (
     ComparisonFiles,
     ConditionColumns,
     ConditionsFile,
+    Kept,
+    ObserverModel,
     RatingColumns,
     RatingFiles,
     References,
@@ -48,6 +50,8 @@ def scale(
         Literal["independent", "pooled"],
         typer.Option(help="pooled lets conditions with like factors inform each other."),
     ] = "independent",
+    observer_model: ObserverModel = None,
+    keep: Kept = None,
     across_contents: Annotated[
         bool, typer.Option("--across-contents", help="Give each condition one score for all contents.")
     ] = False,
@@ -72,7 +76,9 @@ def scale(
         str | None, _writing(help="A line in that plot, and tests, for each value of this.", metavar="FACTOR")
     ] = None,
     differences: Annotated[Path | None, _writing(help="Test the pairs in each content, or of --by.")] = None,
-    observers: Annotated[Path | None, _writing(help="Screen the observers. Nobody is left out.")] = None,
+    observers: Annotated[
+        Path | None, _writing(help="Each observer's weight and flags, with reasons.")
+    ] = None,
     rating_scales: Annotated[Path | None, _writing(help="a, b and c of each rating scale.")] = None,
 ) -> None:
     """Scale comparisons and ratings in JOD. Ratings alone give mean opinion scores."""
@@ -102,6 +108,8 @@ def scale(
             reference=reference,
             prior=prior,
             model=model,
+            observer_model=observer_model,
+            keep=keep,
             across_contents=across_contents,
             bootstrap=bootstrap,
             seed=seed,
@@ -111,13 +119,13 @@ def scale(
             condition_column=condition_column,
         )
     else:
-        if reference or column or polarity or (model, prior) != ("independent", "reduced-bias"):
-            log.warning(
-                "--reference, --column, --polarity, --model and --prior do nothing without comparisons."
-            )
+        if reference or column or polarity or model != "independent":
+            log.warning("--reference, --column, --polarity and --model do nothing without comparisons.")
         result = mean_opinion_scores(
             ratings,
             conditions,
+            observer_model=observer_model or (None if prior == "reduced-bias" else "equal"),
+            keep=keep,
             across_contents=across_contents,
             rating_column=rating_column,
             condition_column=condition_column,
@@ -143,6 +151,8 @@ def _report_screening(table: "DataFrame") -> None:
     if table.empty:
         log.warning("The tables name no observers, so there is nobody to screen.")
     else:
-        say(f"Flagged {table['flagged'].sum()} of {len(table)} observers. All of them are in the scores.")
+        weightless = (table["weight"] == 0).sum()
+        used = f"{weightless} of them have no weight" if weightless else "All of them are in the scores"
+        say(f"Flagged {table['flagged'].sum()} of {len(table)} observers. {used}.")
     for row in table[table["flagged"]].itertuples():
-        say(f"Observer {row.observer} ({row.task}): {row.reason}.")
+        say(f"Observer {row.observer} ({row.task}{'' if row.weight else ', no weight'}): {row.reason}.")

@@ -1,4 +1,4 @@
-"""The arguments and options with which commands name their tables and say how to read them."""
+"""The arguments and options with which commands name their tables, and say how to read and weigh them."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,6 +16,14 @@ ConditionsFile = Annotated[Path | None, typer.Option(help="A table of conditions
 References = Annotated[
     list[str] | None,
     typer.Option(metavar="GLOB", help="Conditions to fix at 0, such as 'ref*'; repeat for more."),
+]
+ObserverModel = Annotated[
+    Literal["attention", "equal"] | None,
+    typer.Option(help="attention gives guessers no weight. It is the default under the default prior."),
+]
+Kept = Annotated[
+    list[str] | None,
+    typer.Option(metavar="OBSERVER", help="Give this person full weight in any case; repeat for more."),
 ]
 Columns = Annotated[
     list[str] | None,

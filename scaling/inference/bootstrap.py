@@ -11,14 +11,14 @@ from scaling.arrays import Bools, Floats, Ints, sum_by
 from scaling.errors import ScalingError
 from scaling.inference.intervals import StandardErrors
 from scaling.model.factorisation import one_blas_thread
-from scaling.model.fitting import ANCHORED, Fit, one_way_pairs, solve_with_prior, strong_components
+from scaling.model.fitting import ANCHORED, Fit, one_way_pairs, strong_components
 from scaling.model.likelihood import Likelihood
 from scaling.model.observations import ANONYMOUS
+from scaling.model.order import DataOrder
 
 FEWEST_OBSERVERS = 5
 FEWEST_RESAMPLES = 20
 _MOST_VALUES = 200_000_000
-_TOLERANCE_JOD = 0.05
 # A variance this large comes from the ridge: the resample lost the score's link, or made it infinite.
 _LOST_VARIANCE = 400.0
 # Resamples that vary less than this, against the usual standard error, have too little to draw from.
@@ -83,10 +83,10 @@ def resample(
         raise ScalingError(f"Ask for {FEWEST_RESAMPLES} to {most:,} resamples, not {count:,}; 500 is usual.")
     if seed < 0:
         raise ScalingError(f"The seed is {seed}. It must be 0 or more.")
-    rng = np.random.default_rng(seed)
+    rng, order = np.random.default_rng(seed), DataOrder(fit.observations)
     theta = np.empty((count, fit.design.size))
     for done in range(count):
-        theta[done] = refit(fit, draw(fit, rng))
+        theta[done] = refit(fit, draw(fit, order, rng))
         if progress:
             progress(done + 1, count)
     observers = _observers_behind(fit)
@@ -110,31 +110,34 @@ def _two_sided(fit: Fit) -> Bools:
 
 def refit(fit: Fit, likelihood: Likelihood) -> Floats:
     """Fit one resample, and return its centred unknowns; NaN for those that it cannot estimate."""
-    start = likelihood.at(fit.solution.point.theta)
-    solution = solve_with_prior(fit.prior, start, fit.observations.is_reference, tolerance_jod=_TOLERANCE_JOD)
+    solution = fit.solve_again(likelihood.at(fit.solution.point.theta))
     lost = solution.factors.variances > _LOST_VARIANCE
     # The mean of an unanchored component is lost with any of its members.
     lost |= (fit.component > ANCHORED) & np.isin(fit.component, fit.component[lost])
     return np.where(lost | (not solution.converged), np.nan, fit.centred(solution.point.theta))
 
 
-def draw(fit: Fit, rng: np.random.Generator) -> Likelihood:
-    """Draw one resample of the fit's observations, and return its likelihood."""
+def draw(fit: Fit, order: DataOrder, rng: np.random.Generator) -> Likelihood:
+    """Draw one resample of the fit's observations, whose `order` is given, and return its likelihood."""
     size, comparisons = len(fit.observations.observers), fit.observations.comparisons
     times = np.bincount(rng.integers(max(size, 1), size=size), minlength=size + 1)
+    times[:size] = times[order.observers]
     likelihood = reweighted(fit, times)
     anonymous = comparisons.observer == ANONYMOUS
     if anonymous.any():
         # Poisson counts stand for drawing these one by one. Summed first, a count draws the same as its rows.
-        won, lost = (
-            rng.poisson(sum_by(comparisons.pair, part * anonymous, 0)[fit.used_pairs])
-            for part in (comparisons.wins, comparisons.count - comparisons.wins)
-        )
+        parts = comparisons.wins, comparisons.count - comparisons.wins
+        counts = np.array([sum_by(comparisons.pair, part * anonymous, 0) for part in parts])
+        counts.flat[order.outcomes] = rng.poisson(counts.flat[order.outcomes])
+        won, lost = counts[:, fit.used_pairs]
         pairs = likelihood.pairs
         likelihood = replace(
             likelihood, pairs=replace(pairs, wins=pairs.wins + won, count=pairs.count + won + lost)
         )
-    return _reweighted_ratings(fit, likelihood, times, rng) if fit.linked.any() else likelihood
+    if not fit.linked.any():
+        return likelihood
+    normal = rng.normal(size=len(order.summaries))[order.summaries][fit.used_summaries]
+    return _reweighted_ratings(fit, likelihood, times, normal)
 
 
 def reweighted(fit: Fit, times: Ints) -> Likelihood:
@@ -151,12 +154,10 @@ def reweighted(fit: Fit, times: Ints) -> Likelihood:
     return replace(likelihood, pairs=replace(likelihood.pairs, wins=wins, count=count))
 
 
-def _reweighted_ratings(
-    fit: Fit, likelihood: Likelihood, times: Ints, rng: np.random.Generator
-) -> Likelihood:
+def _reweighted_ratings(fit: Fit, likelihood: Likelihood, times: Ints, normal: Floats) -> Likelihood:
     """Count observer k's ratings `times[k]` times.
 
-    Anonymous ratings have no observers to draw, so their mean is moved at random by its standard error.
+    Anonymous ratings have no observers to draw, so each summary's are moved by `normal` standard errors.
     """
     ratings, summaries = fit.observations.ratings, likelihood.summaries
     used = fit.used_summaries[ratings.summary]
@@ -165,7 +166,7 @@ def _reweighted_ratings(
     weight = np.where(anonymous, ratings.n[used], times[observer])
     rating_z = fit.standardisation.rating_z(ratings.value[used], scale)
     n = sum_by(summary, weight, len(summaries.n))
-    shift = rng.normal(size=len(n)) * np.sqrt(likelihood.noise * sum_by(summary, weight * anonymous, len(n)))
+    shift = normal * np.sqrt(likelihood.noise * sum_by(summary, weight * anonymous, len(n)))
     mean = (sum_by(summary, weight * rating_z, len(n)) + shift) / np.where(n > 0, n, 1)
     return replace(likelihood, summaries=replace(summaries, n=n, mean=mean))
 

@@ -20,6 +20,7 @@ from scaling.model.factorisation import Factorisation, one_blas_thread
 from scaling.model.fitting import Fit
 from scaling.model.likelihood import Information
 from scaling.model.observations import ANONYMOUS
+from scaling.model.order import DataOrder
 
 # More observers than this are dealt into this many groups, which are just as independent.
 _GROUPS = 64
@@ -44,11 +45,12 @@ class StandardErrors(NamedTuple):
 class _ScoreTerms:
     """The answers of named observers, each with its term of the log-likelihood's derivative (`score`).
 
-    `row` is the row of the design, a pair or a rating summary, that the answer belongs to.
+    `row` is the row of the design, a pair or a rating summary, that the answer belongs to, and `group` that
+    of its observer.
     """
 
     row: Ints
-    observer: Ints
+    group: Ints
     count: Floats
     score: Floats
 
@@ -189,8 +191,8 @@ def _dataset_means(fit: Fit, ratio: Floats, freedom: Floats) -> tuple[Floats, Fl
     return ((sum_by(data.dataset, weight * ratio[: data.size], 1) + 1) / total)[dataset], total[dataset]
 
 
-def _score_terms(fit: Fit) -> tuple[_ScoreTerms, _ScoreTerms]:
-    """Return the score terms of the comparisons, and those of the ratings, that the fit used."""
+def _score_terms(fit: Fit, group: Ints) -> tuple[_ScoreTerms, _ScoreTerms]:
+    """Return the score terms of the comparisons and ratings that the fit used. `group` is by observer."""
     point, comparisons, ratings = fit.solution.point, fit.observations.comparisons, fit.observations.ratings
     likelihood, chances = point.likelihood, point.probit
     used = fit.used_pairs[comparisons.pair] & (comparisons.observer != ANONYMOUS)
@@ -199,7 +201,7 @@ def _score_terms(fit: Fit) -> tuple[_ScoreTerms, _ScoreTerms]:
     expected = chances.win - likelihood.pseudo_count * (0.5 - chances.win) / likelihood.pairs.count
     per_win = chances.slope / chances.win / chances.loss
     score = (comparisons.wins[used] - count * expected[pair]) * per_win[pair]
-    compared = _ScoreTerms(pair, comparisons.observer[used], count, score)
+    compared = _ScoreTerms(pair, group[comparisons.observer[used]], count, score)
 
     used = fit.used_summaries[ratings.summary] & (ratings.observer != ANONYMOUS)
     summary, count = (np.cumsum(fit.used_summaries) - 1)[ratings.summary[used]], ratings.n[used]
@@ -207,7 +209,7 @@ def _score_terms(fit: Fit) -> tuple[_ScoreTerms, _ScoreTerms]:
     rating_z = fit.standardisation.rating_z(ratings.value[used], scale)
     weight = point.summary_weight * point.theta[fit.design.gain] / likelihood.summaries.n
     return compared, _ScoreTerms(
-        summary, ratings.observer[used], count, weight[summary] * (rating_z - point.rating_z[summary])
+        summary, group[ratings.observer[used]], count, weight[summary] * (rating_z - point.rating_z[summary])
     )
 
 
@@ -217,8 +219,10 @@ def _influences(fit: Fit, factors: Factorisation) -> tuple[Floats, Information]:
     If observers are alike, the expected sum of squared influences is the diagonal of V M V.
     """
     design, likelihood, information = fit.design, fit.solution.point.likelihood, fit.solution.information
-    groups = min(_GROUPS, len(fit.observations.observers))
-    compared, rated = _score_terms(fit)
+    observers = len(fit.observations.observers)
+    groups = min(_GROUPS, observers)
+    group = DataOrder(fit.observations).observers % groups if observers > groups else np.arange(observers)
+    compared, rated = _score_terms(fit, group)
     scores = np.zeros(design.size * groups)
     for answers, unknown, weight in (
         (compared, design.first, 1.0),
@@ -227,9 +231,7 @@ def _influences(fit: Fit, factors: Factorisation) -> tuple[Floats, Information]:
         (rated, design.gain, -information.rating_z[rated.row]),
         (rated, design.offset, -1.0),
     ):
-        scores += sum_by(
-            unknown[answers.row] * groups + answers.observer % groups, weight * answers.score, len(scores)
-        )
+        scores += sum_by(unknown[answers.row] * groups + answers.group, weight * answers.score, len(scores))
     influences = fit.centred(factors.solve(scores.reshape(-1, groups)))
 
     pair_leverage, summary_leverage = fit.solution.leverages
@@ -250,7 +252,7 @@ def _residual_share(answers: _ScoreTerms, groups: int, count: Floats, task: Ints
     Group g made a share s of the row and a share f of its task (a content, the links, or a rating scale). The
     fit absorbs sum(f^2) where all did the same rows, and leverage * sum((s - f)^2) more where not.
     """
-    group, tasks = answers.observer % groups, int(task.max(initial=0)) + 1
+    group, tasks = answers.group, int(task.max(initial=0)) + 1
     of_task = sum_by(task[answers.row] * groups + group, answers.count, tasks * groups).reshape(tasks, groups)
     of_task /= np.maximum(sum_by(task, count, tasks), 1)[:, None]
     share = answers.count / count[answers.row]

@@ -15,6 +15,7 @@ import pandas as pd
 from scaling.arrays import Bools, Floats, Ints, sum_by
 from scaling.keys import KEY, Key, complete_keys, keys_of, match_pattern, name
 from scaling.numbering import list_conditions, number_keys
+from scaling.tables.exports import OBSERVER_COLUMNS
 
 # The observer of a row that names none.
 ANONYMOUS = -1
@@ -33,8 +34,8 @@ class Pairs:
     wins: Floats
     count: Floats
 
-    def take(self, chosen: Bools) -> "Pairs":
-        """Return the pairs where `chosen` is true."""
+    def take(self, chosen: Bools | Ints) -> "Pairs":
+        """Return the chosen pairs, given as a mask or as numbers."""
         return Pairs(self.first[chosen], self.second[chosen], self.wins[chosen], self.count[chosen])
 
 
@@ -90,6 +91,27 @@ class Ratings:
 
 
 @dataclass(frozen=True)
+class ObserverRecords:
+    """What the tables say of each observer, besides their answers.
+
+    They were set this many `traps`, and got `failed_traps` wrong. Someone who is `kept` has full weight by an
+    experimenter's decision.
+    """
+
+    traps: Floats
+    failed_traps: Floats
+    kept: Bools
+
+    def take(self, chosen: Bools | Ints) -> "ObserverRecords":
+        """Return the records of the chosen observers, given as a mask or as numbers."""
+        return ObserverRecords(*(column[chosen] for column in vars(self).values()))
+
+    def only(self, chosen: Bools) -> "ObserverRecords":
+        """Return the records with no traps for anyone who is not chosen."""
+        return ObserverRecords(self.traps * chosen, self.failed_traps * chosen, self.kept)
+
+
+@dataclass(frozen=True)
 class Observations:
     """All conditions, comparisons and ratings of one fit.
 
@@ -104,6 +126,7 @@ class Observations:
     summaries: RatingSummaries
     ratings: Ratings
     observers: list[str]
+    records: ObserverRecords
     rating_scales: list[str]
     unlisted: int
 
@@ -184,7 +207,10 @@ def index_observations(
     summaries, rated_rows = _sum_ratings(
         ratings, _joined(nodes[len(sides) :]), scale, who[len(left) :], len(scales)
     )
-    return Observations(table, pairs, compared_rows, summaries, rated_rows, observers, scales, unlisted)
+    records = _records([*comparisons, *ratings], who, len(observers))
+    return Observations(
+        table, pairs, compared_rows, summaries, rated_rows, observers, records, scales, unlisted
+    )
 
 
 def share_for_a(comparisons: pd.DataFrame) -> Floats:
@@ -211,6 +237,18 @@ def _number_labels(
         np.array([number.get(key[0], ANONYMOUS) for key in keys], np.int64)[codes] for codes, keys in found
     ]
     return _joined(parts), labels
+
+
+def _records(tables: Sequence[pd.DataFrame], observer: Ints, size: int) -> ObserverRecords:
+    """Take the largest value that any of an observer's rows has in each of `OBSERVER_COLUMNS`."""
+    largest, start = np.zeros((len(OBSERVER_COLUMNS), size + 1)), 0
+    for table in tables:
+        for values, column in zip(largest, OBSERVER_COLUMNS, strict=True):
+            if column in table:
+                np.fmax.at(values, observer[start : start + len(table)], table[column].to_numpy(float))
+        start += len(table)
+    traps, failed_traps, kept = largest[:, :size]
+    return ObserverRecords(traps, failed_traps, kept > 0)
 
 
 def _sum_comparisons(

@@ -1,4 +1,8 @@
-"""Models of how observers differ from one another.
+"""Models of how observers differ from one another. Fits and screening both build on them.
 
-`raters` estimates each rater's bias and inconsistency. Opinion scores and screening both build on it.
+- `attention` decides whose answers carry weight. Start reading at its `Attention`.
+- `mixture` is its model of a crowd, to which `choices` and `opinions` bring the evidence of comparisons and
+  of ratings. `leaving_out` takes the careless out of the observations.
+- `weights` and `report` say what was found, of each person and of the crowd.
+- `raters` estimates each rater's bias and inconsistency.
 """

@@ -25,7 +25,8 @@ class Raters(NamedTuple):
 
     The first four arrays have an element for each rater and condition rated: the place in `RatingSummaries`,
     the rater's number, and the mean `value` of that rater's `repeats` ratings of it. `labels` (observer,
-    rating_scale, ratings) and `scale` have a row for each rater.
+    rating_scale, ratings), `scale` and `observer` have a row for each rater, and raters are in the order of
+    their scales. `of_row` is the rater of each row of the `Ratings`, or `ANONYMOUS`.
     """
 
     summary: Ints
@@ -34,6 +35,8 @@ class Raters(NamedTuple):
     repeats: Ints
     labels: pd.DataFrame
     scale: Ints
+    observer: Ints
+    of_row: Ints
 
     @staticmethod
     def of(data: Observations) -> "Raters":
@@ -53,7 +56,11 @@ class Raters(NamedTuple):
             summary * len(codes) + rater, return_index=True, return_inverse=True, return_counts=True
         )
         value = sum_by(row, data.ratings.value[named], 0) / repeats
-        return Raters(summary[first], rater[first], value, repeats, pd.DataFrame(labels), scale)
+        of_row = np.full(len(named), ANONYMOUS)
+        of_row[named] = rater
+        return Raters(
+            summary[first], rater[first], value, repeats, pd.DataFrame(labels), scale, observer, of_row
+        )
 
     def mean(self, values: Floats) -> Floats:
         """Average, for each rater, an array that has an element for each `value`."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from scaling.arrays import Bools, Floats
+from scaling.checking import usual_easy_pairs
 from scaling.errors import ScalingError
 from scaling.model.fitting import ANCHORED, UNSCALED
 from scaling.model.reading import Sources, as_list, read_observations
@@ -20,6 +21,7 @@ MOST_JUDGMENTS = 2_000_000
 MOST_SEEDS = 100
 # The error of a few early scores says nothing of the rest.
 _LEAST_SCORED = 0.95
+_MOST_CARELESS = 0.75
 _EVERY_PAIR = PairRules()
 
 
@@ -33,6 +35,9 @@ def plan(
     seconds_per_trial: float = 6.0,
     sampler: str = SimulatedProtocol.sampler,
     model: str = SimulatedProtocol.model,
+    observer_model: str = SimulatedProtocol.observer_model,
+    careless: float = 0.0,
+    easy_pairs: int | None = None,
     rules: PairRules = _EVERY_PAIR,
     repeats: int = SimulatedProtocol.repeats,
     batch_size: int = SimulatedProtocol.batch_size,
@@ -56,8 +61,10 @@ def plan(
     budget, people, trials_per_session : int
         Either the judgments in all, or so many people at so many trials each.
     seconds_per_trial : float
-    sampler, model, rules, repeats, batch_size
+    sampler, model, observer_model, careless, rules, repeats, batch_size
         As in `SimulatedProtocol`.
+    easy_pairs : int, optional
+        How many trials of a session are easy pairs. By default, as many as in a study.
     reference : str or sequence of str, optional
         Patterns for the references among the conditions.
     comparisons, ratings : path, DataFrame or a list of them, optional
@@ -88,14 +95,29 @@ def plan(
     _check_range("The seconds a trial", seconds_per_trial, 3600, 0.1)
     _check_range("The range in JOD", range_jod, 50, 0.1)
     _check_range("The seed", seed, 2**32 - 1, 0)
+    _check_range("The share of careless people", careless, _MOST_CARELESS, 0)
+    if easy_pairs is None:
+        easy_pairs = usual_easy_pairs(trials_per_session, sampler) if observer_model == "attention" else 0
+    _check_range("The number of easy pairs", easy_pairs, trials_per_session // 2, 0)
     compared = [read_comparisons(source) for source in as_list(comparisons)]
     rated = [read_ratings(source) for source in as_list(ratings)]
     table = read_observations(compared, rated, conditions, reference).conditions
     _check_range("The number of conditions", len(table), MOST_CONDITIONS, 2)
     if truth is None and (compared or rated):
-        truth = scale(compared, rated, table).provisional
+        truth = scale(compared, rated, table, observer_model=observer_model).provisional
     stated = None if truth is None else stated_truth(table, truth)
-    protocol, rows = SimulatedProtocol(sampler, model, rules, repeats, batch_size), []
+    protocol = SimulatedProtocol(
+        sampler,
+        model,
+        rules,
+        repeats,
+        batch_size,
+        easy_share=easy_pairs / trials_per_session,
+        observer_model=observer_model,
+        careless=careless,
+        trials_per_session=trials_per_session,
+    )
+    rows = []
     for number, (for_truth, for_study) in enumerate(
         np.random.default_rng(seed).integers(2**32, size=(seeds, 2))
     ):

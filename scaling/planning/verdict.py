@@ -34,7 +34,7 @@ def verdict(table: pd.DataFrame, budget: int, target_width_jod: float | None, in
     return " ".join(sentences)
 
 
-def assumptions(range_jod: float, in_hand: bool, has_truth: bool = False) -> str:
+def assumptions(range_jod: float, in_hand: bool, careless: float, has_truth: bool = False) -> str:
     """Say who the simulated observers were, and where their true scores came from."""
     if has_truth:
         truth = "the scores that were given"
@@ -42,6 +42,5 @@ def assumptions(range_jod: float, in_hand: bool, has_truth: bool = False) -> str
         truth = (
             "the scores of the data in hand" if in_hand else f"made-up scores over about {range_jod:g} JOD"
         )
-    return (
-        f"Simulated with attentive observers who are all alike, and {truth}. Real people need somewhat more."
-    )
+    crowd = f"{careless:.0%} careless observers, the rest" if careless else "attentive observers who are"
+    return f"Simulated with {crowd} all alike, and {truth}. Real people need somewhat more."

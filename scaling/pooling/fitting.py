@@ -5,8 +5,7 @@ hundreds of rated conditions would otherwise squeeze their JOD unit, which only 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -37,16 +36,22 @@ _TOLERANCE = 0.02
 _TOLERANCE_JOD = 2e-3
 
 
-class PooledFit(NamedTuple):
-    """A fit under the pooled model, with the prior that it learned for each dataset.
+@dataclass(frozen=True)
+class PooledFit(Fit):
+    """A fit under the pooled model, with the `independent` fit and the prior learned for each dataset.
 
     `departures` has a row for each unknown and a column for each prior: how far that prior's conditions lie
     from their pattern, without any breaks.
     """
 
-    fit: Fit
+    independent: Fit
+    system: PooledSystem
     priors: list[DatasetPrior]
     departures: Floats
+
+    def solve_again(self, start: LikelihoodPoint) -> Solution:
+        """Solve from a point whose likelihood counts the pairs differently, learning the priors afresh."""
+        return _solve(start, self.system, self.priors)[0]
 
 
 def pool(independent: Fit, weights: Weights, start_jod: Floats | None) -> PooledFit:
@@ -74,15 +79,15 @@ def pool(independent: Fit, weights: Weights, start_jod: Floats | None) -> Pooled
     )
     theta = independent.theta.copy()
     theta[: data.size] = np.where(data.is_reference, 0, guess)
-    solution, priors, posteriors = _solve(
-        likelihood.at(theta), PooledSystem(likelihood.design, structures), priors
-    )
+    system = PooledSystem(likelihood.design, structures)
+    solution, priors, posteriors = _solve(likelihood.at(theta), system, priors)
     solution = replace(solution, converged=solution.converged and independent.solution.converged)
     departures = np.zeros((len(theta), len(structures)))
     for column, (prior, posterior) in enumerate(zip(priors, posteriors, strict=True)):
         departures[prior.structure.rows, column] = prior.usual_departure(posterior)
-    fit = replace(independent, solution=solution, component=_components(independent))
-    return PooledFit(fit, priors, departures)
+    shared = {field.name: getattr(independent, field.name) for field in fields(Fit)}
+    shared |= {"solution": solution, "component": _components(independent)}
+    return PooledFit(**shared, independent=independent, system=system, priors=priors, departures=departures)
 
 
 def _structures(data: Observations) -> list[DatasetStructure]:

@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 
 from scaling.errors import ScalingError
 from scaling.sampling.batch import BatchBuilder, pair_counts
-from scaling.sampling.information import information
+from scaling.sampling.easy import add_easy_pairs
+from scaling.sampling.information import information, rows_in_fit
 from scaling.sampling.plain import all_pairs, random_pairs
 from scaling.sampling.rules import AllowedPairs, PairRules
 from scaling.sampling.similar import similar_quality
@@ -30,6 +31,7 @@ def choose_pairs(
     rated: ArrayLike | None = None,
     rules: PairRules = _EVERY_PAIR,
     repeats: int = 6,
+    easy_share: float = 0.0,
     seed: int,
 ) -> pd.DataFrame:
     """Choose the next batch of pairs to be judged.
@@ -67,13 +69,17 @@ def choose_pairs(
         Which pairs are allowed. By default all are, except pairs of two references.
     repeats : int, default 6
         The number of judgments that each chosen pair will get. `information` does best with 1.
+    easy_share : float, default 0
+        The share of the pairs that are to be easy, about 3 JOD apart by `guess` or `fit`, so that guessing
+        shows. They are spread evenly over the batch.
     seed : int
         The seed of every random choice.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each pair, with columns a and b of row positions in `conditions`.
+        A row for each pair, with columns a and b of row positions in `conditions`. With an `easy_share`,
+        a third column marks the `easy` ones.
 
     Raises
     ------
@@ -117,6 +123,12 @@ def choose_pairs(
     batch = BatchBuilder(
         AllowedPairs(conditions, rules), pair_counts(taken, size), count if size > 1 else 0, repeats, seed
     )
+    if easy_share:
+        # Rounded at random, so that small batches hold the share too.
+        wanted = int(easy_share * batch.count + batch.rng.random())
+        known = scores if fit is None or scores is not None else fit.provisional[rows_in_fit(conditions, fit)]
+        add_easy_pairs(batch, conditions, known, min(wanted, batch.count))
+    easy = len(batch.pairs)
     if sampler == "random":
         random_pairs(batch)
     elif sampler == "all-pairs":
@@ -127,4 +139,10 @@ def choose_pairs(
     elif not batch.is_full:
         similar_quality(batch, scores, pair_counts(earlier, size), has_ratings)
     pairs = batch.rng.permuted(np.array(batch.pairs, np.intp).reshape(-1, 2), axis=1)
-    return pd.DataFrame(pairs, columns=["a", "b"])
+    table = pd.DataFrame(pairs, columns=["a", "b"])
+    if not easy_share:
+        return table
+    places = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in (easy, len(table) - easy)])
+    return (
+        table.assign(easy=table.index < easy).take(np.argsort(places, kind="stable")).reset_index(drop=True)
+    )

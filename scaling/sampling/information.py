@@ -37,7 +37,7 @@ def information(batch: BatchBuilder, conditions: pd.DataFrame, fit: Scale, pendi
 
     `pending` counts, for each pair of rows, the judgments that were asked for and are not in `fit` yet.
     """
-    posterior, unknown = ScorePosterior(fit), _rows_in_fit(conditions, fit)
+    posterior, unknown = ScorePosterior(fit), rows_in_fit(conditions, fit)
     size, jod, asked = batch.allowed.size, posterior.jod[unknown], sparse.triu(pending).tocoo()
     while not batch.is_full:
         chosen = np.array(batch.pairs, np.int64).reshape(-1, 2)
@@ -65,7 +65,7 @@ def information(batch: BatchBuilder, conditions: pd.DataFrame, fit: Scale, pendi
             return
 
 
-def _rows_in_fit(conditions: pd.DataFrame, fit: Scale) -> Ints:
+def rows_in_fit(conditions: pd.DataFrame, fit: Scale) -> Ints:
     """Find the fit's number for each row of `conditions`."""
     rows = {key: row for row, key in enumerate(fit.fit.observations.keys)}
     try:

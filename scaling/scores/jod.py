@@ -1,6 +1,7 @@
 """`scale`: tables in, scores out."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import cast, get_args
 
 import numpy as np
@@ -10,10 +11,11 @@ from scaling.arrays import Floats
 from scaling.errors import ScalingError
 from scaling.inference.bootstrap import resample
 from scaling.keys import keys_of
-from scaling.model.fitting import Prior, fit
+from scaling.model.fitting import Fit, Prior, fit
 from scaling.model.observations import Observations
-from scaling.model.reading import Sources, as_list, read_observations
-from scaling.pooling.fitting import Weights
+from scaling.model.reading import Sources, as_list, as_names, read_observations
+from scaling.observers.attention import Attention, keeping, weighs_observers
+from scaling.pooling.fitting import PooledFit, Weights, pool
 from scaling.scores.pooled_result import PooledScale
 from scaling.scores.result import Scale
 from scaling.tables import Layout, Source, read_comparisons
@@ -29,6 +31,8 @@ def scale(
     reference: str | Sequence[str] | None = None,
     prior: str = "reduced-bias",
     model: str = "independent",
+    observer_model: str | None = None,
+    keep: str | Sequence[str] | None = None,
     across_contents: bool = False,
     bootstrap: int = 0,
     seed: int = 0,
@@ -52,6 +56,10 @@ def scale(
     prior : {"reduced-bias", "pwcmp", "none"}
     model : {"independent", "pooled"}
         `pooled` shares evidence between conditions with like factors, and learns a prior of its own.
+    observer_model : {"attention", "equal"}, optional
+        `attention` gives no weight to observers who guess. It is the default, unless `prior` is not.
+    keep : str or sequence of str, optional
+        Observers who have full weight whatever their answers.
     across_contents : bool
         Give each condition one score for all contents.
     bootstrap, seed : int
@@ -88,14 +96,24 @@ def scale(
     if prior not in get_args(Prior):
         raise ScalingError(f"There is no prior '{prior}'. Use one of: {', '.join(get_args(Prior))}.")
     _check_model(model, prior, bootstrap)
+    weighs = weighs_observers(observer_model, prior)
     if polarity is not None:
         comparisons = [read_comparisons(one, Layout.parse(None, polarity)) for one in as_list(comparisons)]
     observations = read_observations(comparisons, ratings, conditions, reference, across_contents)
-    start_jod = _start_jod(observations, start)
-    fitted = fit(observations, cast(Prior, prior), start_jod)
-    if model == "pooled":
-        return PooledScale(Scale(fitted), _start_weights(start), start_jod)
-    return Scale(fitted, resample(fitted, bootstrap, seed, progress) if bootstrap else None)
+    fit_of = partial(_fit, cast(Prior, prior), _start_weights(start) if model == "pooled" else None)
+    attention = Attention(
+        keeping(observations, as_names(keep)), weighs, fit_of, _start_jod(observations, start)
+    )
+    fitted = attention.fit
+    if isinstance(fitted, PooledFit):
+        return PooledScale(fitted, attention)
+    return Scale(fitted, resample(fitted, bootstrap, seed, progress) if bootstrap else None, attention)
+
+
+def _fit(prior: Prior, weights: Weights | None, data: Observations, start_jod: Floats | None) -> Fit:
+    """Fit with all observers weighing the same; under the pooled model, if it has `weights` to start from."""
+    independent = fit(data, prior, start_jod)
+    return independent if weights is None else pool(independent, weights, start_jod)
 
 
 def _check_model(model: str, prior: str, bootstrap: int) -> None:

@@ -1,5 +1,6 @@
 """Ratings alone: mean opinion scores, on the rating scale itself. They are not JOD."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +11,9 @@ from scaling.inference.diagnostics import Diagnostic
 from scaling.inference.intervals import StandardErrors
 from scaling.keys import KEY, some
 from scaling.model.observations import ANONYMOUS, Observations, RatingSummaries
-from scaling.model.reading import Sources, read_observations
-from scaling.observers.raters import (
-    Raters,
-    Recovery,
-    recover,
-)
+from scaling.model.reading import Sources, as_names, read_observations
+from scaling.observers.attention import Attention, keeping, weighs_observers
+from scaling.observers.raters import Raters, Recovery, recover
 from scaling.tables import Source
 
 
@@ -24,13 +22,15 @@ class Opinions:
     """Mean opinion scores, and what is known of those who gave them.
 
     `scores` has a row for each condition and rating scale, `observers` one for each observer and scale, and
-    `conditions` one for each condition, with its factors.
+    `conditions` one for each condition, with its factors. The scores are of the ratings that carry
+    weight. `attention.weights` has everyone's, and `attention.guessing` sums them up.
     """
 
     scores: pd.DataFrame
     observers: pd.DataFrame
     diagnostics: list[Diagnostic]
     conditions: pd.DataFrame
+    attention: Attention
 
 
 def _recovered_half_width(raters: Raters, recovery: Recovery, summaries: RatingSummaries) -> Floats:
@@ -77,7 +77,12 @@ def _errors_of_means(data: Observations, raters: Raters) -> StandardErrors:
 
 
 def mean_opinion_scores(
-    ratings: Sources, conditions: Source | None = None, *, across_contents: bool = False
+    ratings: Sources,
+    conditions: Source | None = None,
+    *,
+    observer_model: str | None = None,
+    keep: str | Sequence[str] | None = None,
+    across_contents: bool = False,
 ) -> Opinions:
     """Average ratings on the scale that was rated. `jodlab.mean_opinion_scores` is the everyday form of this.
 
@@ -86,6 +91,10 @@ def mean_opinion_scores(
     ratings : path, DataFrame or a list of them
     conditions : path or DataFrame, optional
         Sets the order of the scores.
+    observer_model : {"attention", "equal"}, optional
+        `attention`, the default, gives no weight to raters who guess or answer backwards.
+    keep : str or sequence of str, optional
+        Observers who have full weight whatever their ratings.
     across_contents : bool
         Give each condition one score for all contents.
 
@@ -108,7 +117,9 @@ def mean_opinion_scores(
     0    user1   0.5
     1    user2  -0.5
     """
-    data = read_observations(None, ratings, conditions, None, across_contents)
+    everyone = keeping(read_observations(None, ratings, conditions, None, across_contents), as_names(keep))
+    attention = Attention(everyone, weighs_observers(observer_model))
+    data = attention.observations
     summaries, raters = data.summaries, Raters.of(data)
     recovery = recover(raters, summaries.mean)
     errors = _errors_of_means(data, raters)
@@ -128,8 +139,13 @@ def mean_opinion_scores(
         quality = np.where(named > 0, recovery.quality, np.nan)
         half = _recovered_half_width(raters, recovery, summaries)
         scores = scores.assign(recovered=quality, recovered_low=quality - half, recovered_high=quality + half)
+    if data is not everyone:
+        raters, recovery = attention.raters, recover(attention.raters, everyone.summaries.mean)
     observers = raters.labels.assign(bias=recovery.bias, inconsistency=recovery.inconsistency)
-    return Opinions(scores, observers, _diagnose(data, np.isnan(errors.se)), data.conditions)
+    diagnostics = _diagnose(data, np.isnan(errors.se))
+    if attention.applied:
+        diagnostics += attention.guessing.diagnostics()
+    return Opinions(scores, observers, diagnostics, data.conditions, attention)
 
 
 def _diagnose(data: Observations, single: Bools) -> list[Diagnostic]:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scaling.arrays import Floats
-from scaling.inference.diagnostics import Diagnostic, diagnose
+from scaling.inference.diagnostics import Diagnostic
 from scaling.inference.intervals import Uncertainty
 from scaling.keys import some
 from scaling.model.fitting import ANCHORED, UNSCALED
-from scaling.pooling.fitting import Weights, pool
+from scaling.observers.attention import Attention
+from scaling.pooling.fitting import PooledFit
 from scaling.scores.pooled_uncertainty import (
     PooledUncertainty,
 )
@@ -28,10 +28,10 @@ class PooledScale(Scale):
 
     model = "pooled"
 
-    def __init__(self, independent: Scale, weights: Weights, start_jod: Floats | None) -> None:
-        fit, self.priors, self._departures = pool(independent.fit, weights, start_jod)
-        super().__init__(fit)
-        self.independent, self.prior = independent, "learned"
+    def __init__(self, fit: PooledFit, attention: Attention) -> None:
+        super().__init__(fit, attention=attention)
+        self.priors, self._departures = fit.priors, fit.departures
+        self.independent, self.prior = Scale(fit.independent), "learned"
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -62,7 +62,7 @@ class PooledScale(Scale):
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
         """The usual warnings, less those that pooling answers, and then pooling's own."""
-        usual = diagnose(self.fit, self.uncertainty, None)
+        usual = super().diagnostics
         return [found for found in usual if found.code not in _INDEPENDENT_ONLY] + list(self._of_pooling())
 
     def _of_pooling(self) -> Iterator[Diagnostic]:

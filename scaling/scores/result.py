@@ -19,19 +19,25 @@ from scaling.model.fitting import ANCHORED, UNSCALED, Fit
 from scaling.model.provisional import provisional_jod
 from scaling.model.solver import rating_noise
 from scaling.model.thurstone import SD_CONDITION_JOD
+from scaling.observers.attention import Attention, ObserverModel
 
 
 class Scale:
     """Scores in JOD, how sure they are, and what the data could not tell.
 
-    `conditions` lists every condition with its factors, `model` and `prior` say how the fit was made, and
-    `converged` whether its scores may be used.
+    `conditions` lists every condition with its factors. `model`, `prior` and `observer_model` say how the
+    fit was made, and `converged` whether its scores may be used. `fit` holds only the answers that carry
+    weight. `attention.weights` has each observer's, and `attention.guessing` sums them up.
     """
 
     model = "independent"
 
-    def __init__(self, fit: Fit, resamples: Resamples | None = None) -> None:
+    def __init__(
+        self, fit: Fit, resamples: Resamples | None = None, attention: Attention | None = None
+    ) -> None:
         self.fit, self.resamples = fit, resamples
+        self.attention = attention or Attention(fit.observations, applied=False)
+        self.observer_model: ObserverModel = "attention" if self.attention.applied else "equal"
         self.prior: str = fit.prior
         self.converged = fit.solution.converged
         self.conditions = fit.observations.conditions
@@ -125,7 +131,8 @@ class Scale:
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
         """Warnings about what the data could not tell, each with a `code` and a `message`."""
-        return diagnose(self.fit, self.uncertainty, self.resamples)
+        found = diagnose(self.fit, self.uncertainty, self.resamples)
+        return [*found, *self.attention.guessing.diagnostics()] if self.attention.applied else found
 
     @cached_property
     def provisional(self) -> Floats:

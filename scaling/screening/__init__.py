@@ -1,7 +1,7 @@
 """Find the observers who deserve a look.
 
-Screening only reports: leaving anyone out is the experimenter's decision. `comparisons` and `ratings` each
-screen one kind of answer, and `flags` holds the thresholds and the columns that both share.
+Screening reports the attention model's verdicts, and flags milder signs besides; a flag changes no score.
+`comparisons` and `ratings` each screen one kind of answer, and `flags` holds what both share.
 """
 
 from scaling.screening.comparisons import screen_comparisons

@@ -8,7 +8,7 @@ import pandas as pd
 from scaling.arrays import Floats
 from scaling.keys import KEY
 from scaling.tables.choices import SKIP, TIE, A, B, Outcomes, as_labels, read_choices, swap_sides
-from scaling.tables.exports import leave_out_unused_trials
+from scaling.tables.exports import OBSERVER_COLUMNS, leave_out_unused_trials, observer_records
 from scaling.tables.layout import Layout
 from scaling.tables.near_duplicates import settle_near_duplicates
 from scaling.tables.roles import Roles
@@ -34,9 +34,9 @@ def read_comparisons(source: Source, layout: Layout | None = None) -> pd.DataFra
     -------
     DataFrame
         `dataset_a`, `content_a`, `condition_a`, the same for side b, `choice` (the better side, `a` or `b`,
-        or `tie`), `observer` and `count`; and `reference_a` and `reference_b` if the table has them. Rows
-        with no answer, or with one condition on both sides, are left out. `attrs["notes"]` says how the
-        table was understood.
+        or `tie`), `observer` and `count`; and, if the table has them, `reference_a`, `reference_b`,
+        `observer_traps`, `observer_failed_traps` and `observer_kept`. Rows with no answer, or with one
+        condition on both sides, are left out. `attrs["notes"]` says how the table was understood.
 
     Raises
     ------
@@ -143,7 +143,7 @@ def _sides(roles: Roles) -> Columns:
     if "reference_a" in roles.layout.columns or (pairs and all(map(roles.sheet.is_flag, pairs[0]))):
         _take_pair(roles, "reference", SYNONYMS["reference"])
         columns |= {role: roles.sheet.flags(roles.taken[role][0]) for role in ("reference_a", "reference_b")}
-    return columns
+    return columns | observer_records(roles)
 
 
 def _counts(sheet: Sheet, column: str | None, blank_is_zero: bool = False) -> Floats:
@@ -281,5 +281,5 @@ def _informative(sheet: Sheet, columns: Columns) -> Columns:
     columns["count"] = whole if (whole == columns["count"]).all() else columns["count"]
     columns["choice"] = as_labels(columns["choice"])
     order = [f"{part}_{side}" for side in "ab" for part in KEY]
-    order += ["choice", "observer", "count", "reference_a", "reference_b"]
+    order += ["choice", "observer", "count", "reference_a", "reference_b", *OBSERVER_COLUMNS]
     return {name: columns[name] for name in order if name in columns}

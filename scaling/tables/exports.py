@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from scaling.arrays import Bools, Floats
 from scaling.tables.roles import Roles
-from scaling.tables.text import among, quoted
+from scaling.tables.text import among, quoted, spelling
 
 IMPORTED = "earlier"
 USED_KINDS = ("test", IMPORTED)
 UNUSED_KINDS = ("training", "trap", "repeat", "identical", "preview")
+# Facts about the observer, repeated on each of their rows, that bear on their weight in a fit.
+OBSERVER_COLUMNS = ("observer_traps", "observer_failed_traps", "observer_kept")
 
 
 def leave_out_unused_trials(roles: Roles) -> None:
@@ -32,6 +35,22 @@ def leave_out_unused_trials(roles: Roles) -> None:
             sheet.notes.append("Some imported rows are simulated.")
     if excluded := roles.one("excluded", ["excluded"]):
         sheet.leave_out(sheet.flags(excluded), "marked as excluded")
+
+
+def observer_records(roles: Roles) -> dict[str, Floats | Bools]:
+    """Read those of `OBSERVER_COLUMNS` that the table has. A blank cell is 0, or false."""
+    sheet = roles.sheet
+    traps, failed, kept = (roles.one(role, [spelling(role)]) for role in OBSERVER_COLUMNS)
+    if bool(traps) != bool(failed):
+        sheet.refuse("observer_traps and observer_failed_traps go together. Add the one that is missing.")
+    found: dict[str, Floats | Bools] = {"observer_kept": sheet.flags(kept)} if kept else {}
+    if traps and failed:
+        given, wrong = (np.nan_to_num(sheet.finite(column)) for column in (traps, failed))
+        sheet.refuse_rows(
+            (wrong < 0) | (wrong > given), failed, f"It must be from 0 to that row's '{traps}'."
+        )
+        found = {"observer_traps": given, "observer_failed_traps": wrong} | found
+    return found
 
 
 def _leave_out_other_kinds(roles: Roles) -> str | None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from scaling.arrays import Bools
 from scaling.keys import KEY
-from scaling.tables.exports import leave_out_unused_trials
+from scaling.tables.exports import OBSERVER_COLUMNS, leave_out_unused_trials, observer_records
 from scaling.tables.layout import Layout
 from scaling.tables.near_duplicates import settle_near_duplicates
 from scaling.tables.roles import Roles
@@ -36,9 +36,10 @@ def read_ratings(source: Source, layout: Layout | None = None) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        `dataset`, `content`, `condition`, `rating_scale`, `observer`, `rating`, `mean`, `sd` and `n`; and
-        `is_reference` if the table has it. A row holds one rating or one summary, with NaN in the other
-        columns. `attrs["notes"]` says how the table was understood.
+        `dataset`, `content`, `condition`, `rating_scale`, `observer`, `rating`, `mean`, `sd` and `n`; and, if
+        the table has them, `is_reference`, `observer_traps`, `observer_failed_traps` and `observer_kept`. A
+        row holds one rating or one summary, with NaN in the other columns. `attrs["notes"]` says how the
+        table was understood.
 
     Raises
     ------
@@ -66,11 +67,12 @@ def read_ratings(source: Source, layout: Layout | None = None) -> pd.DataFrame:
     columns["rating_scale"] = _rating_scale(roles, columns["dataset"])
     if flag := roles.take_reference_flag():
         columns["is_reference"] = roles.sheet.flags(flag)
+    columns |= observer_records(roles)
     observers = observer_columns(roles)
     columns = _from_wide(roles, columns, observers) if observers else _from_long(roles, columns)
     roles.note_columns()
     given = ~(np.isnan(columns["rating"]) & np.isnan(columns["mean"]))
-    order = [*KEY, "rating_scale", "observer", *_NUMBERS, "is_reference"]
+    order = [*KEY, "rating_scale", "observer", *_NUMBERS, "is_reference", *OBSERVER_COLUMNS]
     frame = pd.DataFrame({name: _rows(columns[name], given) for name in order if name in columns}, copy=False)
     _note_repeats(roles.sheet, frame)
     _note_strays(roles.sheet, frame)

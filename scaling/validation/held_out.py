@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from scaling.arrays import Bools, Floats, Ints
+from scaling.arrays import Bools, Floats, Ints, dense_ranks
 from scaling.keys import KEY
 from scaling.model.fitting import fit
 from scaling.model.observations import Observations, Pairs
@@ -70,11 +70,19 @@ class CrossValidation:
     log_loss: float
 
 
-def assign_folds(observations: Observations, pairs: Pairs, folds: int, rng: np.random.Generator) -> Ints:
-    """Give each pair a random fold, from 0, so that the pairs between each two datasets are spread evenly."""
+def assign_folds(
+    observations: Observations, pairs: Pairs, rank: Ints, folds: int, rng: np.random.Generator
+) -> Ints:
+    """Give each pair a random fold, from 0, so that the pairs between each two datasets are spread evenly.
+
+    `rank` orders the pairs, as `DataOrder` does.
+    """
     couple = np.sort(observations.dataset[[pairs.first, pairs.second]], axis=0)
-    fold = np.empty(len(pairs.count), np.int64)
-    fold[np.lexsort((rng.random(len(fold)), *couple))] = np.arange(len(fold)) % folds
+    first_of_couple = pd.Series(rank).groupby(list(couple)).transform("min")
+    fold = np.empty(len(rank), np.int64)
+    fold[np.lexsort((rng.random(len(rank))[dense_ranks(rank)], first_of_couple))] = (
+        np.arange(len(rank)) % folds
+    )
     return fold
 
 
@@ -100,15 +108,20 @@ def predict_held_out(
 def score_predictions(
     observations: Observations,
     pairs: Pairs,
+    rank: Ints,
     fold: Ints,
     predicted: dict[str, Floats],
     rng: np.random.Generator,
 ) -> CrossValidation:
-    """Compare each method's `predicted` differences with the choices made in the held-out `pairs`."""
+    """Compare each method's `predicted` differences with the choices made in the held-out `pairs`.
+
+    `rank` is as for `assign_folds`.
+    """
     table = side_by_side(observations.conditions[KEY], pairs.first, pairs.second).assign(
         fold=fold + 1, judgments=pairs.count, rate=pairs.wins / pairs.count, **predicted
     )
-    common = np.asarray(np.isfinite(list(predicted.values())).all(axis=0))
+    common = np.flatnonzero(np.isfinite(list(predicted.values())).all(axis=0))
+    common = common[np.argsort(rank[common])]
     pairs, predicted = pairs.take(common), {method: values[common] for method, values in predicted.items()}
     jod, rate = predicted["jod"], pairs.wins / pairs.count
     log_likelihood = probit(jod).log_likelihood(pairs.wins, pairs.count - pairs.wins).sum()
@@ -122,7 +135,7 @@ def score_predictions(
             columns=BY_DISTANCE,
         ),
         pd.DataFrame(_by_datasets(observations, pairs, jod), columns=BY_DATASETS),
-        _srocc_if_exact(jod, pairs.count, rng),
+        _srocc_if_exact(np.abs(jod), pairs.count, rng),
         float(-log_likelihood / pairs.count.sum()) if len(rate) else np.nan,
     )
 

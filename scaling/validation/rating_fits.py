@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial import Polynomial
 
-from scaling.arrays import Bools, Floats
+from scaling.arrays import Bools, Floats, dense_ranks
 from scaling.keys import KEY
 from scaling.model.fitting import UNSCALED, Fit
+from scaling.model.order import DataOrder
 from scaling.validation.subsets import mean_ratings
 
 FROM_COMPARISONS, FROM_JOINT_FIT = "comparisons", "joint fit"
@@ -50,7 +51,7 @@ class RatingFits:
     points: pd.DataFrame
 
 
-def fit_ratings(joint: Fit, comparisons_only: Fit, rng: np.random.Generator) -> RatingFits:
+def fit_ratings(joint: Fit, comparisons_only: Fit, seed: int) -> RatingFits:
     """Fit each rating scale's means against JOD, and test any bend by a parametric bootstrap.
 
     `joint` is the fit of all observations, and `comparisons_only` the fit without the ratings.
@@ -71,6 +72,7 @@ def fit_ratings(joint: Fit, comparisons_only: Fit, rng: np.random.Generator) -> 
             continue
         p_bend = np.full(len(orders), np.nan)
         if origin == FROM_COMPARISONS and joint.linked[scale]:
+            rng = np.random.default_rng(seed)
             simulations = _null_simulations(joint, scale, used, mean, np.sqrt(variance[used]), rng)
             by_chance = np.array([_shares_explained(*simulated, orders) for simulated in simulations])
             p_bend[1:] = (
@@ -116,5 +118,7 @@ def _null_simulations(
     line = Polynomial.fit(truth, mean, 1)(truth)
     se_mean = np.sqrt(summaries.squares.sum() / max(summaries.freedom.sum(), 1) / summaries.n.mean())
     noise = max(se_mean, float(np.std(mean - line)))
+    rank = dense_ranks(DataOrder(joint.observations).conditions[used])
     for _ in range(_NULL_SIMULATIONS):
-        yield rng.normal(truth, se_jod), rng.normal(line, noise)
+        of_jod, of_mean = rng.normal(size=(2, len(truth)))[:, rank]
+        yield truth + se_jod * of_jod, line + noise * of_mean

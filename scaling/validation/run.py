@@ -11,7 +11,9 @@ from scaling.errors import ScalingError
 from scaling.keys import KEY, complete_keys, factor_names, keys_of, name, some
 from scaling.model.fitting import Fit, fit
 from scaling.model.observations import Observations
-from scaling.model.reading import Sources, read_observations
+from scaling.model.order import DataOrder
+from scaling.model.reading import Sources, as_names, read_observations
+from scaling.observers.attention import Attention, keeping, weighs_observers
 from scaling.tables import Source, read_conditions
 from scaling.tables.text import spelling
 from scaling.validation import subsets
@@ -66,6 +68,8 @@ def validate(
     conditions: Source | None = None,
     *,
     reference: str | Sequence[str] | None = None,
+    observer_model: str | None = None,
+    keep: str | Sequence[str] | None = None,
     metric: str | None = None,
     metric_table: Source | None = None,
     multi_task: Aligner | None = None,
@@ -80,8 +84,8 @@ def validate(
 
     Parameters
     ----------
-    comparisons, ratings, conditions, reference
-        As for `scaling.scale`.
+    comparisons, ratings, conditions, reference, observer_model, keep
+        As for `scaling.scale`. Answers that get no weight are neither fitted nor predicted.
     metric : str, optional
         A column of objective scores in `metric_table` or, without that, in `conditions`.
     metric_table : path or DataFrame, optional
@@ -116,9 +120,11 @@ def validate(
         raise ScalingError(f"The seed is {seed}. It must be 0 or more.")
     if metric_table is not None and metric is None:
         raise ScalingError("Name the metric: which column of the metric table holds its scores?")
-    observations = read_observations(comparisons, ratings, conditions, reference)
-    if not observations.size:
+    everyone = keeping(read_observations(comparisons, ratings, conditions, reference), as_names(keep))
+    if not everyone.size:
         raise ScalingError("There are no judgments to check yet.")
+    attention = Attention(everyone, weighs_observers(observer_model))
+    observations = attention.observations
     metric_scores = None if metric is None else _metric_scores(observations, metric, metric_table)
     done = iter(range(1, folds + 4))
 
@@ -131,9 +137,10 @@ def validate(
         step()
         return result
 
-    notes = _unlinked_notes(observations)
+    notes = [*_weightless_notes(attention), *_unlinked_notes(observations)]
     across = subsets.across_datasets(observations, observations.pairs)
-    joint = fitted(observations)
+    joint = attention.fit
+    step()
     alone = fitted(subsets.with_pairs(observations, ~across)) if across.any() else joint
     compared = fitted(subsets.without_ratings(observations)) if observations.rating_scales else joint
     if not joint.solution.converged:
@@ -150,10 +157,15 @@ def validate(
     if multi_task and not across.any():
         notes.append("No multi-task network was trained: there is no cross-dataset pair to test it on.")
     checked = _cross_validate(observations, tested, baselines, folds, seed, step, notes, held_out)
-    rating_fits = fit_ratings(joint, compared, np.random.default_rng(seed))
+    rating_fits = fit_ratings(joint, compared, seed)
     notes += _rating_notes(observations, rating_fits)
     return Validation(
-        held_out, checked, rating_fits, _pilot(alone, pilot, notes), count_links(observations), notes
+        held_out,
+        checked,
+        rating_fits,
+        _pilot(alone, pilot, attention.applied, notes),
+        count_links(observations),
+        notes,
     )
 
 
@@ -212,7 +224,8 @@ def _cross_validate(
     if not total:
         notes.append(f"No cross-validation: the comparisons have no {held_out}.")
         return None
-    fold = assign_folds(observations, pairs, folds, rng)
+    rank = DataOrder(observations).pairs[tested]
+    fold = assign_folds(observations, pairs, rank, folds, rng)
     predicted = {"jod": predict_held_out(observations, tested, fold, step)}
     common = np.isfinite(predicted["jod"])
     if common.sum() < _FEWEST_PAIRS:
@@ -237,17 +250,21 @@ def _cross_validate(
                 f"{lost:,} pairs are left out for every method, as the {method} baseline lacks them."
             )
         predicted[method], common = difference, known
-    return score_predictions(observations, pairs, fold, predicted, rng)
+    return score_predictions(observations, pairs, rank, fold, predicted, rng)
 
 
-def _pilot(alone: Fit, source: Source | None, notes: list[str]) -> Pilot:
+def _pilot(alone: Fit, source: Source | None, weighs: bool, notes: list[str]) -> Pilot:
     observations = alone.observations
     means = {
         label: subsets.mean_ratings(observations, k) for k, label in enumerate(observations.rating_scales)
     }
     if source is None:
         return pilot_test(observations, observations.pairs, means, None)
-    piloted = read_observations(source, conditions=observations.conditions[[*KEY, "is_reference"]])
+    attention = Attention(
+        read_observations(source, conditions=observations.conditions[[*KEY, "is_reference"]]), weighs
+    )
+    piloted = attention.observations
+    notes += [f"In the pilot: {note}" for note in _weightless_notes(attention)]
     if piloted.unlisted:
         unknown = some([name(key) for key in piloted.keys[observations.size :]])
         notes.append(
@@ -260,6 +277,11 @@ def _pilot(alone: Fit, source: Source | None, notes: list[str]) -> Pilot:
     if result.summary.empty:
         notes.append("No pilot test: the pilot has no pair of two scored conditions of one dataset.")
     return result
+
+
+def _weightless_notes(attention: Attention) -> list[str]:
+    found = attention.guessing.diagnostics() if attention.observations is not attention.data else ()
+    return [diagnostic.message for diagnostic in found]
 
 
 def _unlinked_notes(observations: Observations) -> list[str]:

@@ -6,16 +6,13 @@ import numpy as np
 
 from scaling.arrays import Bools, Floats, Ints, sum_by
 from scaling.model.fitting import Fit
-from scaling.model.observations import Comparisons, Observations, Pairs, Ratings
+from scaling.model.observations import Observations, Pairs, Ratings
+from scaling.observers.leaving_out import without_comparisons
 
 
 def with_pairs(observations: Observations, kept: Bools) -> Observations:
     """Return the observations with only the `kept` pairs, and with all conditions and ratings."""
-    comparisons = observations.comparisons
-    rows = kept[comparisons.pair]
-    comparisons = Comparisons(*(column[rows] for column in vars(comparisons).values()))
-    comparisons = replace(comparisons, pair=(np.cumsum(kept) - 1)[comparisons.pair])
-    return replace(observations, pairs=observations.pairs.take(kept), comparisons=comparisons)
+    return without_comparisons(observations, ~kept[observations.comparisons.pair])
 
 
 def without_ratings(observations: Observations) -> Observations:

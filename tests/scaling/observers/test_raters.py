@@ -23,7 +23,7 @@ def test_bias_and_inconsistency_match_sureal(reference_data):
     )
     oracle = SubjectMLEModelProjectionSolver(RawDatasetReader(dataset)).run_modeling()
 
-    found = scaling.mean_opinion_scores(path)
+    found = scaling.mean_opinion_scores(path, observer_model="equal")
     observers = found.observers.set_index("observer").loc[matrix.columns.astype(str)]
     np.testing.assert_allclose(observers["bias"], oracle["observer_bias"], atol=1e-4)
     np.testing.assert_allclose(observers["inconsistency"], oracle["observer_inconsistency"], atol=1e-4)

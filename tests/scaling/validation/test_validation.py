@@ -118,7 +118,9 @@ def test_the_merged_scale_is_near_the_truth_and_beats_both_baselines(world, resu
     assert best - 0.1 < summary.loc["jod", "srocc"] < best
     assert checked.srocc_if_exact == pytest.approx(best, abs=0.05)
     assert (summary.loc[["metric", "naive"], "lead_low"] > 0).all()
-    accuracy = checked.by_distance.query("method == 'jod'")["accuracy"]
+    # The nearest pairs are few, so their accuracy is averaged over several ways of dealing the folds.
+    dealt = pd.concat(world.validate(seed=seed).cross_validation.by_distance for seed in range(4))
+    accuracy = dealt.query("method == 'jod'").groupby("from_jod")["accuracy"].mean()
     assert accuracy.iloc[0] < 0.75
     assert accuracy.iloc[-1] > 0.95
 
