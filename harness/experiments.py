@@ -47,6 +47,11 @@ def jpeg_ai() -> pd.DataFrame:
     return read_comparisons(data_folder() / "pairs/jpeg-ai/ptc_responses.csv.gz", Layout(polarity="worse"))
 
 
+def ntire() -> pd.DataFrame:
+    """Read the screened crowd of NTIRE 2025's challenge on enhancing video, about eight answers a person."""
+    return read_comparisons(data_folder() / "pairs/ntire25/votes.csv.gz", Layout(polarity="better"))
+
+
 def hdr_vdc() -> tuple[pd.DataFrame, list[str]]:
     """Read HDR-VDC's comparisons on the bright display, and return them with globs for the references."""
     path = data_folder() / "pairs/hdr-vdc/bright_display_experiment_data.csv"

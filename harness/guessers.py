@@ -81,6 +81,17 @@ def simulated_crowd(
     return table.assign(choice=np.where(rng.random(len(who)) < chance, "a", "b"))
 
 
+def spoiled_ratings(
+    ratings: pd.DataFrame, guessers: int, backwards: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Make each scale's first simulated raters guess, and the next ones answer backwards."""
+    number = ratings["observer"].astype(str).str.extract(r"(\d+)$")[0].astype(int)
+    scale = ratings.groupby("rating_scale", observed=True)["rating"]
+    flipped = 2 * scale.transform("mean") - ratings["rating"]
+    rating = ratings["rating"].mask(number < guessers + backwards, flipped)
+    return ratings.assign(rating=rating.mask(number < guessers, scale.transform(rng.permutation)))
+
+
 def weightless(result: scaling.Scale | scaling.Opinions) -> set[str]:
     """Return the names of the observers to whom a result gave no weight."""
     weights = result.attention.weights

@@ -40,7 +40,7 @@ def archive(inputs: AnalysisInput, _: ArchiveOptions, findings: Findings) -> Non
     }
     words = ["jodlab scale comparisons.csv" if "comparisons" in tables else "jodlab scale"]
     words += [f"--{name} {name}.csv" for name in ("ratings", "conditions") if name in tables]
-    words += [f"--{name} {value}" for name, value in settings.analysis.model_dump().items()]
+    words += [f"--{name.replace('_', '-')} {value}" for name, value in settings.analysis.model_dump().items()]
     command = " ".join([*words, "-o rebuilt.csv"])
     readme = README.format(
         title=settings.title or settings.name,

@@ -6,7 +6,7 @@ from pydantic import Field
 from app.analyses.findings import AnalysisInput, Findings
 from app.base.errors import Refusal, field_refusal
 from app.base.fields import Label, Line, StrictModel
-from app.results.fitting import scale_data
+from app.results.fitting import converged, scale_data
 from scaling.figures import COLOURS, GREY, panels, styled
 from scaling.keys import KEY
 
@@ -49,16 +49,18 @@ def differences(inputs: AnalysisInput, options: DifferencesOptions, findings: Fi
 
 
 class ExclusionsOptions(StrictModel):
-    """Show how much the scores change when excluded participants are put back."""
+    """Show how much the scores change when those who are excluded or have no weight are put back."""
 
 
 def exclusions(inputs: AnalysisInput, _: ExclusionsOptions, findings: Findings) -> None:
-    """Fit again with the excluded participants, and show how far each score moves."""
-    data = inputs.data
-    if not data.excluded:
+    """Fit again with everyone at full weight, and show how far each score moves."""
+    data, guessing = inputs.data, inputs.scale.attention.guessing
+    counts = {"excluded": len(data.excluded), "without weight": guessing.applied * guessing.weightless_people}
+    if not (left_out := [f"the {count:,} {what}" for what, count in counts.items() if count]):
         findings.say("Nobody is excluded, so the scores are the same both ways.")
         return
-    everyone = scale_data(data, inputs.study.settings.analysis, with_excluded=True)
+    equally = inputs.study.settings.analysis.model_copy(update={"observer_model": "equal"})
+    everyone = converged(scale_data(data, equally, with_excluded=True))
     sides = (
         scores.loc[scores.anchored, [*KEY, "jod", "jod_low", "jod_high"]]
         for scores in (inputs.scale.scores, everyone.scores)
@@ -67,7 +69,7 @@ def exclusions(inputs: AnalysisInput, _: ExclusionsOptions, findings: Findings) 
     table["change"] = table.jod_everyone - table.jod
     both = table.dropna(subset="change")
     findings.say(
-        f"Putting back the {len(data.excluded)} excluded moves the scores by "
+        f"Putting back {' and '.join(left_out)} moves the scores by "
         f"{np.sqrt((both.change**2).mean()):.2f} JOD "
         f"(root mean square), and none by more than {both.change.abs().max():.2f} JOD."
     )
@@ -75,7 +77,7 @@ def exclusions(inputs: AnalysisInput, _: ExclusionsOptions, findings: Findings) 
         figure, (axis,) = panels(1, 1, 3.4)
         axis.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         axis.plot(both.jod, both.jod_everyone, "o", color=COLOURS[0], alpha=0.7)
-        axis.set(xlabel="Without the excluded (JOD)", ylabel="With everyone (JOD)")
+        axis.set(xlabel="As fitted (JOD)", ylabel="With everyone (JOD)")
     findings.figure("both-ways", "Each condition's score, both ways", figure)
     findings.table(
         "both-ways", "The largest changes first", table.sort_values("change", key=abs, ascending=False)

@@ -14,7 +14,7 @@ from app.base.site import Site
 from app.base.words import COMMAND_LINE, join_with_and
 from app.results.data import TrackData, json_rows, load_data
 from app.results.fits import shown_track
-from app.results.fitting import scale_data
+from app.results.fitting import converged, scale_data
 from app.studies.records import StoredStudy
 from scaling import Scale
 from scaling.figures import mark_simulated, save
@@ -88,7 +88,7 @@ class AnalysisInput:
     @cached_property
     def scale(self) -> Scale:
         """A fresh fit of `data` under the study's settings, made when first needed."""
-        return scale_data(self.data, self.study.settings.analysis)
+        return converged(scale_data(self.data, self.study.settings.analysis))
 
     def simulation_notice(self) -> str | None:
         """Return a sentence that says which of the data was simulated, or None if none was."""

@@ -9,12 +9,13 @@ import pandas as pd
 from sqlalchemy import func, select
 
 from app.analyses.findings import AnalysisInput
-from app.base.database.schema import batches, judgments, participants, sessions, visits
+from app.base.database.schema import batches, judgments, pairs, participants, sessions, trials, visits
 from app.base.words import join_with_and, plural
-from app.results.data import answers_to_fit, fetch_frame
+from app.results.data import ANSWERS, answers_to_fit, fetch_frame
 from app.studies.records import condition_rows
 from app.studies.spec import QUESTIONS
 from app.studies.stimuli.render import sdr_display
+from scaling import Scale
 
 TASKS = {
     "choice": "chose between two images",
@@ -75,12 +76,20 @@ def _procedure(inputs: AnalysisInput, used: pd.DataFrame) -> Iterator[str]:
         if count
     ]:
         yield f"Each session also held {join_with_and(named)}, which did not enter the scale."
+    with inputs.site.database.read() as connection:
+        of_easy_pairs = ANSWERS.join(pairs, (pairs.c.id == trials.c.pair_id) & pairs.c.easy)
+        easy = (
+            select(judgments.c.id).select_from(of_easy_pairs).where(judgments.c.track_id == inputs.track.id)
+        )
+        easy_share = used.id.isin(connection.scalars(easy).all()).mean()
     lengths = used.groupby("session_id").size()
     yield (
         f"{plural(used.participant_id.nunique(), 'observer')} gave {plural(len(used), 'judgment')} in "
         f"{plural(len(lengths), 'session')} (median {lengths.median():g} a session, "
         f"{used.response_ms.median() / 1000:.1f} s each)."
     )
+    if easy_share:
+        yield f"Of these, {easy_share:.0%} were of pairs chosen to be easy, so that guessing would show."
     yield MissingDetail(
         "how observers were recruited and paid, their ages and eyesight, and any ethics approval"
     )
@@ -162,11 +171,26 @@ def _exclusions(inputs: AnalysisInput) -> Iterator[str]:
         yield "Nobody was excluded."
 
 
+def _weights(scale: Scale) -> Iterator[str]:
+    guessing = scale.attention.guessing
+    if not guessing.answers:
+        return
+    if guessing.applied:
+        yield (
+            "A two-class mixture model told attentive observers from careless ones, by how well the other "
+            "answers predicted their own."
+        )
+        yield from guessing.sentences()
+    else:
+        yield "Every observer's answers had the same weight."
+
+
 def _scaling(inputs: AnalysisInput) -> Iterator[str]:
     scale = inputs.scale
     for row in inputs.data.imports:
         kind = f"simulated {row.kind}" if row.simulated else row.kind
         yield f"{plural(row.rows, 'row')} of earlier {kind} came from {row.name}."
+    yield from _weights(scale)
     if not (scale.scores.se > 0).any():
         yield "Ratings were averaged into mean opinion scores; no comparisons linked them to JOD."
         return

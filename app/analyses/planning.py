@@ -19,6 +19,7 @@ class PlanOptions(StrictModel):
     """Simulate the study, and plot error against judgments, people and hours."""
 
     people: int = Field(30, ge=1, le=10_000, description="Each completes one session.")
+    careless: float = Field(0, ge=0, le=0.75, description="The share of them who guess or keep to one side.")
     seconds_per_trial: float = Field(6, ge=0.1, le=600, description="For the hours.")
     range_jod: float = Field(
         5, ge=0.1, le=50, description="The loss of the worst images, while no data says."
@@ -39,6 +40,8 @@ def planning(inputs: AnalysisInput, options: PlanOptions, findings: Findings) ->
         trials_per_session=settings.session.trials,
         sampler=sampling.sampler,
         model=settings.analysis.model,
+        observer_model=settings.analysis.observer_model,
+        easy_pairs=settings.easy_pairs,
         rules=pair_rules(sampling),
         repeats=sampling.repeats,
         batch_size=math.ceil(FIRST_BATCH_SHARE * options.people * settings.session.trials / sampling.repeats),
@@ -47,6 +50,6 @@ def planning(inputs: AnalysisInput, options: PlanOptions, findings: Findings) ->
     in_hand = tables["comparisons"] is not None or tables["ratings"] is not None
     target = sampling.target_width_jod
     findings.say(verdict(table, options.people * settings.session.trials, target, in_hand))
-    findings.say(assumptions(options.range_jod, in_hand))
+    findings.say(assumptions(options.range_jod, in_hand, options.careless))
     findings.figure("plan", "Error and interval width against cost", plan_figure(table, target))
     findings.table("plan", "After each simulated batch", table.drop(columns=["sampler", "model"]))

@@ -14,10 +14,10 @@ from app.analyses.methods import MissingDetail, methods_paragraph
 from app.base.database.schema import events
 from app.base.fields import Line, StrictModel
 from app.base.templates import TEMPLATES
-from app.results.data import answers_to_fit, canonical_table, json_rows
+from app.results.data import json_rows
+from app.results.fitting import opinions_of
 from app.results.plots import datasets_figure, usual_factors
 from app.results.summarising import summarise
-from scaling import mean_opinion_scores
 from scaling.figures import factor_figure, mark_simulated, save, scale_figure
 
 if TYPE_CHECKING:
@@ -51,8 +51,7 @@ def report(inputs: AnalysisInput, options: ReportOptions, findings: Findings) ->
         x, by = usual_factors(summary.factors)
         if x := options.x or x:
             figures[f"JOD against {x}."] = factor_figure(scores, data.conditions, x, options.by or by or None)
-    ratings = canonical_table(answers_to_fit(data.answers, data.excluded), data.conditions, "ratings")
-    opinions = mean_opinion_scores(ratings).scores if len(ratings) else None
+    opinions = opinions_of(data, inputs.study.settings.analysis)
     if opinions is not None:
         figures["Mean opinion scores of this study's ratings. They are not JOD."] = scale_figure(
             opinions, "mos"

@@ -34,6 +34,7 @@ def validation(inputs: AnalysisInput, options: ValidationOptions, findings: Find
     """Validate the study's merged scale, and give the verdicts, figures and tables."""
     result = validate(
         **inputs.data.tables(),
+        observer_model=inputs.study.settings.analysis.observer_model,
         metric=options.metric or None,
         metric_table=metric_table(inputs, [options.metric]) if options.metric else None,
         folds=options.folds,

@@ -105,7 +105,7 @@ def _admit(
     if person is None:
         new = insert(participants).values(track_id=track.id, external_id=_external_id(study, arrival))
         person = connection.scalar(new.returning(participants.c.id))
-    plan, now = make_plan(study.settings.session), time.time()
+    plan, now = make_plan(study.settings), time.time()
     session = {
         "track_id": track.id,
         "participant_id": person,

@@ -24,7 +24,7 @@ _OWN_TRIALS = (
     trials.c.pair_id.is_not(None),
 )
 _ANY = (
-    select(*pairs.c["id", "a", "b", "batch", "remaining"])
+    select(*pairs.c["id", "a", "b", "batch", "remaining", "easy"])
     .where(pairs.c.track_id == bindparam("track"), IS_OPEN)
     .order_by(pairs.c.id)
     .limit(bindparam("most", type_=Integer))
@@ -44,6 +44,7 @@ class Lease:
 
     pair_id: int
     batch: int
+    is_easy: bool
     left: int
     right: int | None
 
@@ -58,13 +59,13 @@ class Offer:
 
 
 def lease_pair(
-    writes: PendingWrites, session: StoredSession, reference_of: dict[int, int], recent: set[int]
+    writes: PendingWrites, session: StoredSession, reference_of: dict[int, int], recent: set[int], easy: bool
 ) -> Offer:
     """Lease an open pair to a session, from the oldest batch first.
 
-    `reference_of` maps each condition's id to its reference's. A pair is preferred if neither reference is
-    among `recent`, those of the trial before. Nobody gets a pair twice while others remain; a person alone
-    moves on to the next batch instead.
+    `reference_of` maps each condition's id to its reference's. A pair is preferred if it is `easy` or not, as
+    asked; and then if neither reference is among `recent`, those of the trial before. Nobody gets a pair
+    twice while others remain; a person alone moves on to the next batch instead.
     """
     used_up = {pair for pair, remaining in writes.remaining.items() if not remaining}
     values = {"track": session.track_id, "participant": session.participant_id}
@@ -80,10 +81,12 @@ def lease_pair(
     found = unseen or candidates(_SEEN_IN_OTHER_BATCH) or (candidates(_ANY) if session.stopped else [])
     if not found:
         return Offer(None, not session.stopped, is_exhausted=bool(session.stopped))
-    pair = min(found, key=lambda pair: (repeats_content(pair), pair.batch, random.random()))
+    pair = min(
+        found, key=lambda pair: (pair.easy != easy, repeats_content(pair), pair.batch, random.random())
+    )
     # Successive judgments of a pair change sides.
     swap = (writes.take(pair.id, pair.remaining) or 0) % 2 and pair.b is not None
-    lease = Lease(pair.id, pair.batch, *((pair.b, pair.a) if swap else (pair.a, pair.b)))
+    lease = Lease(pair.id, pair.batch, pair.easy, *((pair.b, pair.a) if swap else (pair.a, pair.b)))
     reached_newest = any(other.batch == session.batches for other in unseen or [pair])
     return Offer(lease, len(unseen) <= FEW_LEFT and reached_newest and not session.stopped)
 

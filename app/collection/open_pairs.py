@@ -3,7 +3,7 @@
 import math
 import time
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from app.base.database.engine import Record
 from app.base.database.schema import batches, fits, pairs, sessions, studies, tracks, trials
@@ -23,12 +23,15 @@ def open_judgments(connection: Connection, track_id: int) -> int:
     return int(connection.execute(query).scalar_one())
 
 
+def is_at_work(track_id: int) -> tuple[ColumnElement[bool], ...]:
+    """Return the conditions that a track's sessions meet while their participants are answering."""
+    is_recent = sessions.c.seen_at > time.time() - ACTIVE_WITHIN_S
+    return sessions.c.track_id == track_id, sessions.c.outcome.is_(None), is_recent
+
+
 def judgments_to_reserve(connection: Connection, track_id: int) -> int:
     """Estimate how many judgments the active participants could give while the next batch is being made."""
-    at_work = sessions.c.outcome.is_(None), sessions.c.seen_at > time.time() - ACTIVE_WITHIN_S
-    people = connection.execute(
-        select(func.count()).where(sessions.c.track_id == track_id, *at_work)
-    ).scalar_one()
+    people = connection.execute(select(func.count()).where(*is_at_work(track_id))).scalar_one()
     recent = select(batches.c.seconds).where(batches.c.track_id == track_id).order_by(batches.c.number.desc())
     slowest_s = max(connection.scalars(recent.limit(3)), default=0.0)
     return math.ceil(people * (NOTICE_S + slowest_s) / QUICKEST_ANSWER_S)

@@ -9,22 +9,32 @@ from app.collection.leases import identity_of
 from app.collection.messages import RightAnswer
 from app.collection.rows import TrialKind
 from app.studies.snapshot import StudySnapshot
-from app.studies.spec import RATING_RANGES, Session
+from app.studies.spec import RATING_RANGES, Study
 
-KINDS: dict[str, TrialKind] = {"t": "test", "T": "training", "x": "trap", "r": "repeat", "i": "identical"}
+TEST, EASY = "t", "e"  # An easy pair is a test trial like any other, but for how it is chosen.
+KINDS: dict[str, TrialKind] = {
+    TEST: "test",
+    EASY: "test",
+    "T": "training",
+    "x": "trap",
+    "r": "repeat",
+    "i": "identical",
+}
 SKIPPED = "-"  # a position that has no trial
 
 Shown = tuple[int, int | None]
 
 
-def make_plan(session: Session) -> str:
+def make_plan(settings: Study) -> str:
     """Lay out a new session's trials, as one letter of `KINDS` for each.
 
-    Training comes first. Traps and identical pairs are spread evenly over the test trials, and repeats over
-    their second half, at places that cannot be foreseen.
+    Training comes first. Easy pairs, traps and identical pairs are spread evenly over the other test trials,
+    and repeats over their second half, at places that cannot be foreseen.
     """
-    places = [(number / session.trials, "t") for number in range(session.trials)]
+    session, others = settings.session, settings.session.trials - settings.easy_pairs
+    places = [(number / others, TEST) for number in range(others)]
     for letter, count, start in (
+        (EASY, settings.easy_pairs, 0),
         ("x", session.traps, 0),
         ("i", session.identical, 0),
         ("r", session.repeats, 0.5),
@@ -33,6 +43,17 @@ def make_plan(session: Session) -> str:
             (start + (1 - start) * (number + random.random()) / count, letter) for number in range(count)
         ]
     return "T" * session.training + "".join(letter for _, letter in sorted(places))
+
+
+def as_served(plan: str, position: int, is_easy: bool) -> str:
+    """Record whether the test trial at `position` got an easy pair.
+
+    If that is not as planned, it changes places with a later trial, so that the session still gets its share.
+    """
+    served = EASY if is_easy else TEST
+    if plan[position] == served:
+        return plan
+    return plan[:position] + served + plan[position + 1 :].replace(served, plan[position], 1)
 
 
 def check_trial(connection: Connection, snapshot: StudySnapshot, session_id: int, kind: TrialKind) -> Shown:

@@ -11,7 +11,7 @@ from app.base.jobs import ask_for_batch
 from app.collection.leases import Lease, identity_of, lease_pair
 from app.collection.messages import Ending, Phase, Step, Trial
 from app.collection.pending_writes import PendingWrites
-from app.collection.plans import KINDS, check_trial, right_answer
+from app.collection.plans import EASY, KINDS, TEST, as_served, check_trial, right_answer
 from app.collection.rows import SessionChanges, StoredSession, UnansweredTrial
 from app.studies.snapshot import StudySnapshot
 from app.studies.spec import Outcome
@@ -112,7 +112,7 @@ class SessionState:
             trial.state, expires_at = "issued", time.time() + self.lease_s
         else:
             trial.state, expires_at = "void", None
-            self.changes.plan += "t"
+            self.changes.plan += TEST
         self.writes.set_trial(self.stored.id, trial.position, trial.state, expires_at)
 
     def _cut_short(self) -> None:
@@ -130,7 +130,10 @@ class SessionState:
         """Lease a pair for a test trial, if one is open, and ask for the next batch when few are."""
         stored, reference_of = self.stored, self.snapshot.reference_of
         recent = {reference_of[condition] for condition in previous.shown} if previous else set()
-        offer = lease_pair(self.writes, stored, reference_of, recent)
+        plan, position = self.changes.plan, self.changes.issued
+        offer = lease_pair(self.writes, stored, reference_of, recent, easy=plan[position] == EASY)
+        if offer.lease:
+            self.changes.plan = as_served(plan, position, offer.lease.is_easy)
         if offer.wants_batch:
             job = ask_for_batch(self.connection, stored.study_id, stored.track_id, stored.batches + 1)
             self.batch_job = self.batch_job or job

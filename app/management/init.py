@@ -23,9 +23,9 @@ from app.studies.stimuli.viewing import dataset_settings
 # The settings that a new study file spells out. The rest are in the reference.
 SPELT_OUT = {
     "protocol": ["task", "presentation", "question"],
-    "session": ["trials", "training", "traps", "obvious", "break_every"],
+    "session": ["trials", "easy_pairs", "training", "traps", "obvious", "break_every"],
     "sampling": ["sampler", "batch_size", "judgments_per_pair", "budget", "target_width_jod"],
-    "analysis": ["model"],
+    "analysis": ["model", "observer_model"],
     "exclusion": ["max_failed_traps", "flagged"],
     "display": ["allow_sdr_screens", "resample"],
     "entry": ["by"],

@@ -12,19 +12,30 @@ from app.base.fields import Line, StrictModel
 from app.base.site import Site
 from app.collection.leases import expire_leases
 from app.management.lifecycle import discard_outputs, forget_analyses
-from app.results.data import IS_EXCLUDED, observer_name
+from app.results.data import IS_EXCLUDED, IS_KEPT, observer_name
 from app.results.participant_statistics import ParticipantStatistics
 from app.studies.measurements import forget_observer
 from app.studies.records import StoredStudy, outdate_fits, record_event
 from app.studies.spec import Outcome
 
 Verdict = Literal["exclude", "keep"]
+# A decision or an exclusion holds at once, though the stored weight is that of the last fit.
+WEIGHT_COLUMNS = (
+    case((IS_EXCLUDED, 0.0), (IS_KEPT, 1.0), else_=participants.c.weight).label("weight"),
+    case(
+        (IS_EXCLUDED, "excluded"),
+        (IS_KEPT, "kept by hand"),
+        else_=func.coalesce(participants.c.weight_reason, ""),
+    ).label("weight_reason"),
+)
 
 
 class Decision(StrictModel):
     """An experimenter's decision on one participant's data or pay. Only the fields that are sent change."""
 
-    verdict: Verdict | None = Field(None, description="Null leaves it to the study's rules.")
+    verdict: Verdict | None = Field(
+        None, description="`keep` gives full weight. Null leaves it to the study's rules and its fit."
+    )
     reason: Line = Field("", description="Needed with a verdict.")
     pay: bool | None = Field(None, description="Null pays those who completed a session.")
 
@@ -44,6 +55,8 @@ class Person(BaseModel):
     excluded: bool
     reason: str
     verdict: Verdict | None
+    weight: float | None = Field(description="Of their answers: 0 or 1. Null until a fit has seen them.")
+    weight_reason: str
     paid: bool
     statistics: ParticipantStatistics | None = Field(
         description="Null until their answers have been screened."
@@ -72,6 +85,7 @@ def people_query(track_id: int) -> Select[*tuple[Any, ...]]:
             func.max(sessions.c.seen_at).label("seen_at"),
             IS_EXCLUDED.label("excluded"),
             func.coalesce(participants.c.verdict_reason, participants.c.rule_reason, "").label("reason"),
+            *WEIGHT_COLUMNS,
             func.coalesce(participants.c.pay, completed > 0).label("paid"),
         )
         .join_from(participants, sessions)

@@ -25,7 +25,7 @@ from app.studies.records import (
     outdate_fits,
     record_event,
 )
-from app.studies.spec import Study, StudyFile
+from app.studies.spec import Study, StudyFile, with_implied_observer_model
 from app.studies.stimuli.folders import ListedCondition
 from app.studies.stimuli.render import Recipe
 
@@ -56,6 +56,7 @@ def merged(settings: Study, changes: dict[str, Any]) -> Study:
             return old | {name: merge(old.get(name), value) for name, value in new.items()}
         return new
 
+    changes = changes | {"analysis": with_implied_observer_model(changes.get("analysis", {}))}
     return validated(Study, merge(settings.model_dump(), changes))
 
 
@@ -155,8 +156,8 @@ def revise_from_file(
 ) -> str:
     """Revise a study to match a study file, with paths from `base`, and return the changes in words.
 
-    Datasets that are new, or that name their folder or table, are read afresh. Crops stay unless the file has
-    some.
+    Datasets that are new, or that name their folder or table, are read afresh. Crops and the observer model
+    stay unless the file states them.
     """
     stored = {dataset.name: dataset for dataset in study.settings.datasets}
     datasets = [
@@ -168,7 +169,14 @@ def revise_from_file(
     to_read = [
         one for one in datasets if one.name not in stored or {"folder", "table"} & one.model_fields_set
     ]
-    settings = file.model_copy(update={"datasets": datasets}).settings()
+    stays = (
+        {}
+        if "observer_model" in file.analysis.model_fields_set
+        else {"observer_model": study.settings.analysis.observer_model}
+    )
+    settings = file.model_copy(
+        update={"datasets": datasets, "analysis": file.analysis.model_copy(update=stays)}
+    ).settings()
     return revise(site, study, settings, author, Sources(base, to_read, file.measurements), progress)[1]
 
 

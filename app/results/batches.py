@@ -11,12 +11,14 @@ from app.base.database.engine import Record
 from app.base.database.schema import batches, pairs, sessions, tracks, trials
 from app.base.running_job import Job, failure_message
 from app.collection.leases import IS_OPEN, identity_of
-from app.collection.open_pairs import close_study, judgments_to_reserve, open_judgments, withdraw
+from app.collection.open_pairs import close_study, is_at_work, judgments_to_reserve, open_judgments, withdraw
 from app.results.choosing import BatchRequest, ChosenPairs, images_to_rate, pairs_to_compare
-from app.results.data import fetch_frame
+from app.results.data import answers_to_fit, fetch_frame
 from app.results.fitting import FitAttempt, refit
+from app.results.weights import weightless_ids
 from app.studies.records import StoredStudy, conditions_frame, study_by_id, track_by_id
 from app.studies.spec import Sampling
+from scaling.checking import FEWEST_ANSWERS, NOTABLE_UNCHECKED_SHARE
 
 MOST_PAIRS = 10_000
 
@@ -29,6 +31,28 @@ def _taken(connection: Connection, track_id: int) -> pd.DataFrame:
     return fetch_frame(connection, query.group_by(pairs.c.a, pairs.c.b).order_by("a", "b")).astype(
         {"count": int}
     )
+
+
+def _with_weight(taken: pd.DataFrame, attempt: FitAttempt | None) -> pd.DataFrame:
+    """Take off the counts of `_taken` the answers that the fit gave no weight, so that others are asked."""
+    if attempt is None or attempt.scale is None or not (ids := weightless_ids(attempt.data, attempt.scale)):
+        return taken
+    answers = attempt.data.answers.query("kind == 'test'")
+    lost = answers.identity[answers.participant_id.isin(ids)].value_counts()
+    identity = [identity_of(a, None if pd.isna(b) else int(b)) for a, b in zip(taken.a, taken.b, strict=True)]
+    pair = taken.groupby(identity).agg({"a": "first", "b": "first", "count": "sum"})
+    return pair.assign(count=(pair["count"] - lost.reindex(pair.index, fill_value=0)).clip(lower=0))
+
+
+def _awaits_checking(connection: Connection, study: StoredStudy, track_id: int, attempt: FitAttempt) -> bool:
+    """Say whether the intervals still lean on people at work who have answered too little to be checked."""
+    settings = study.settings
+    if settings.analysis.observer_model == "equal" or settings.session.trials < FEWEST_ANSWERS:
+        return False
+    at_work = set(connection.scalars(select(sessions.c.participant_id).where(*is_at_work(track_id))))
+    given = answers_to_fit(attempt.data.answers, attempt.data.excluded).participant_id.value_counts()
+    unchecked = given[given.index.isin(at_work) & (given < FEWEST_ANSWERS)]
+    return bool(unchecked.sum() > NOTABLE_UNCHECKED_SHARE * given.sum())
 
 
 def _pending(connection: Connection, track_id: int) -> pd.DataFrame:
@@ -73,17 +97,26 @@ def batch_job(job: Job, track_id: int, number: int) -> None:
         conditions = attempt.data.conditions if attempt else conditions_frame(connection, study.id)
         taken, pending = _taken(connection, track_id), _pending(connection, track_id)
         size = _size(connection, track_id, sampling)
+        target = sampling.target_width_jod
+        is_narrow_enough = (
+            target
+            and attempt
+            and attempt.width_jod
+            and attempt.width_jod <= target
+            and not _awaits_checking(connection, study, track_id, attempt)
+        )
 
     left = math.inf if is_preview or sampling.budget is None else sampling.budget - int(taken["count"].sum())
-    target = sampling.target_width_jod
-    if target and attempt and attempt.width_jod and attempt.width_jod <= target:
+    if is_narrow_enough:
         _stop(job, study, track, f"The intervals reached their target of {target:g} JOD.", at_once=True)
     elif left <= 0:
         _stop(job, study, track, f"The budget of {sampling.budget:,} judgments is spent.")
     else:
         seed = int(np.random.SeedSequence([sampling.seed, number]).generate_state(1)[0])
+        count = math.ceil(min(size, left / sampling.repeats))
+        easy_share = study.settings.easy_pairs / study.settings.session.trials
         request = BatchRequest(
-            conditions, sampling, taken, pending, math.ceil(min(size, left / sampling.repeats)), seed
+            conditions, sampling, _with_weight(taken, attempt), pending, count, seed, easy_share
         )
         chosen = (
             images_to_rate(request)
@@ -100,9 +133,11 @@ def _store(
     job: Job, study: StoredStudy, track: Record, chosen: ChosenPairs, budget_left: float, seconds: float
 ) -> None:
     repeats, number, rows = study.settings.sampling.repeats, track.batches + 1, []
-    for place, (a, b) in enumerate(chosen.pairs.to_numpy(object).tolist()):
+    for place, pair in enumerate(chosen.pairs.to_dict("records")):
         wanted = int(min(repeats, budget_left - place * repeats))
-        rows.append({"a": a, "b": b, "identity": identity_of(a, b), "wanted": wanted, "remaining": wanted})
+        rows.append(
+            pair | {"identity": identity_of(pair["a"], pair["b"]), "wanted": wanted, "remaining": wanted}
+        )
     batch = {"track_id": track.id, "number": number, "sampler": chosen.sampler, "note": chosen.note}
     with job.site.database.write() as connection:
         if _advance(connection, study, track, batches=number):

@@ -23,17 +23,19 @@ class BatchRequest:
 
     conditions: pd.DataFrame
     sampling: Sampling
-    taken: pd.DataFrame  # every judgment asked for so far
+    taken: pd.DataFrame  # every judgment asked for so far, less those that were given no weight
     pending: pd.DataFrame  # those that are open or leased, and so in no fit yet
     count: int
     seed: int
+    easy_share: float
 
 
 @dataclass(frozen=True)
 class ChosenPairs:
     """The pairs of a batch, as ids of conditions in the columns `a` and `b`, and how they were chosen.
 
-    `b` is None for images to rate. `note` says why random pairs stand in, if they do.
+    `b` is None for images to rate. A column `easy`, if there is one, marks the easy pairs.
+    `note` says why random pairs stand in, if they do.
     """
 
     pairs: pd.DataFrame
@@ -113,10 +115,11 @@ def pairs_to_compare(request: BatchRequest, attempt: FitAttempt | None, fault: s
             taken=by_position(request.taken),
             rules=pair_rules(request.sampling),
             repeats=request.sampling.repeats,
+            easy_share=request.easy_share,
             seed=request.seed,
             **known,
         )
-        return ChosenPairs(pd.DataFrame({side: ids[chosen[side]] for side in "ab"}), sampler, note)
+        return ChosenPairs(chosen.assign(a=ids[chosen.a], b=ids[chosen.b]), sampler, note)
 
     if request.sampling.pairs:
         return _listed_pairs(request)

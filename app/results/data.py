@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 from pandas.api.types import union_categoricals
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, func, select
 
 from app.base.database.engine import Record
 from app.base.database.schema import judgments, participants, sessions, trials
@@ -15,6 +15,7 @@ from app.base.site import Site
 from app.studies.measurements import Imported, earlier_frames, measurement_rows
 from app.studies.records import StoredStudy, conditions_frame, find_track
 from scaling.keys import KEY
+from scaling.tables.exports import OBSERVER_COLUMNS
 
 # Ratings given in a study are on one scale, whichever dataset an image is from.
 OWN_RATING_SCALE = "study"
@@ -22,6 +23,7 @@ ANSWERS = judgments.join(trials).join(sessions, sessions.c.id == judgments.c.ses
 IS_EXCLUDED = (participants.c.verdict.is_not_distinct_from("exclude")) | (
     participants.c.verdict.is_(None) & participants.c.rule_reason.is_not(None)
 )
+IS_KEPT = participants.c.verdict.is_not_distinct_from("keep")
 
 
 def fetch_frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
@@ -50,17 +52,34 @@ def load_answers(connection: Connection, track_id: int) -> pd.DataFrame:
     return fetch_frame(connection, query)
 
 
-def excluded_ids(connection: Connection, track_id: int) -> set[int]:
-    """Return the ids of a track's participants who are excluded, by hand or by a rule."""
-    return set(
-        connection.scalars(select(participants.c.id).where(participants.c.track_id == track_id, IS_EXCLUDED))
+def load_people(connection: Connection, track_id: int) -> pd.DataFrame:
+    """Load, by participant id: whether `excluded`, the stored `weight`, and the `OBSERVER_COLUMNS`."""
+    counts = func.count().label("traps"), func.count().filter(~judgments.c.correct).label("failed")
+    traps = (
+        select(sessions.c.participant_id, *counts)
+        .select_from(ANSWERS)
+        .where(sessions.c.track_id == track_id, trials.c.kind == "trap")
+        .group_by(sessions.c.participant_id)
+        .subquery()
     )
+    records = func.coalesce(traps.c.traps, 0), func.coalesce(traps.c.failed, 0), IS_KEPT
+    query = (
+        select(participants.c.id, IS_EXCLUDED.label("excluded"), participants.c.weight)
+        .add_columns(*(column.label(name) for column, name in zip(records, OBSERVER_COLUMNS, strict=True)))
+        .outerjoin(traps, traps.c.participant_id == participants.c.id)
+        .where(participants.c.track_id == track_id)
+    )
+    kinds = {"excluded": bool, "weight": float} | dict(zip(OBSERVER_COLUMNS, (int, int, bool), strict=True))
+    return fetch_frame(connection, query).set_index("id").astype(kinds)
 
 
-def canonical_table(answers: pd.DataFrame, conditions: pd.DataFrame, kind: str) -> pd.DataFrame:
+def canonical_table(
+    answers: pd.DataFrame, conditions: pd.DataFrame, people: pd.DataFrame, kind: str
+) -> pd.DataFrame:
     """Return the `comparisons` or the `ratings` among `answers`, in the columns that `scaling` reads.
 
-    Ids of conditions and participants become their names. The rows keep their index.
+    Ids of conditions and participants become their names. `people` is from `load_people`. The rows keep
+    their index.
     """
     rows = answers[answers.choice.notna() if kind == "comparisons" else answers.rating.notna()]
     keys = conditions[KEY].astype("category")
@@ -70,12 +89,16 @@ def canonical_table(answers: pd.DataFrame, conditions: pd.DataFrame, kind: str) 
         return {part + suffix: keys[part].array.take(positions) for part in KEY}
 
     observer = rows.participant_id.astype("category").cat.rename_categories(observer_name)
+    records = {
+        name: people[name].reindex(rows.participant_id, fill_value=people[name].dtype.type(0)).to_numpy()
+        for name in OBSERVER_COLUMNS
+    }
     if kind == "comparisons":
         values = {"choice": rows.choice.astype("category"), "observer": observer, "count": 1.0}
-        return pd.DataFrame(side("left", "_a") | side("right", "_b") | values, index=rows.index)
+        return pd.DataFrame(side("left", "_a") | side("right", "_b") | values | records, index=rows.index)
     summaries = dict.fromkeys(("mean", "sd", "n"), float("nan"))
     values = {"rating_scale": OWN_RATING_SCALE, "observer": observer, "rating": rows.rating.astype(float)}
-    return pd.DataFrame(side("left", "") | values | summaries, index=rows.index)
+    return pd.DataFrame(side("left", "") | values | summaries | records, index=rows.index)
 
 
 def answers_to_fit(answers: pd.DataFrame, excluded: Collection[int]) -> pd.DataFrame:
@@ -86,9 +109,14 @@ def answers_to_fit(answers: pd.DataFrame, excluded: Collection[int]) -> pd.DataF
 def concat_tables(frames: list[pd.DataFrame]) -> pd.DataFrame | None:
     """Put frames one below the other, with the columns of the first and labels still categorical.
 
-    Returns None if all are empty.
+    A frame that lacks one of the `OBSERVER_COLUMNS` has 0 or false there. Returns None if all are empty.
     """
-    columns, frames = frames[0].columns, [frame for frame in frames if len(frame)]
+    columns, blanks = frames[0].columns, {name: frames[0][name].dtype.type(0) for name in OBSERVER_COLUMNS}
+    frames = [
+        frame.assign(**{name: blank for name, blank in blanks.items() if name not in frame})
+        for frame in frames
+        if len(frame)
+    ]
     if len(frames) < 2:
         return frames[0][columns].reset_index(drop=True) if frames else None
 
@@ -107,26 +135,36 @@ def concat_tables(frames: list[pd.DataFrame]) -> pd.DataFrame | None:
 class TrackData:
     """All that a track's fit is made from, as it stood at one moment.
 
-    `imports` holds rows of the measurements table, and `earlier` their `comparisons` and `ratings`.
+    `people` is from `load_people`. `imports` holds rows of the measurements table, and `earlier` their
+    `comparisons` and `ratings`.
     """
 
     conditions: pd.DataFrame
     answers: pd.DataFrame
-    excluded: set[int]
+    people: pd.DataFrame
     imports: list[Record]
     earlier: dict[str, list[pd.DataFrame]]
     is_simulated: bool  # whether the participants or any import were simulated
 
-    def table(self, kind: str, with_excluded: bool = False) -> pd.DataFrame | None:
-        """Return the study's own `comparisons` or `ratings` above the imported ones, or None if none."""
-        own = canonical_table(
-            answers_to_fit(self.answers, () if with_excluded else self.excluded), self.conditions, kind
-        )
-        return concat_tables([own, *self.earlier[kind]])
+    @property
+    def excluded(self) -> set[int]:
+        """The ids of the participants who are excluded, by hand or by a rule."""
+        return set(self.people.index[self.people.excluded])
+
+    def own_table(self, kind: str, without: Collection[int] | None = None) -> pd.DataFrame:
+        """Return the study's own `comparisons` or `ratings`, `without` some ids: by default the excluded."""
+        answers = answers_to_fit(self.answers, self.excluded if without is None else without)
+        return canonical_table(answers, self.conditions, self.people, kind)
+
+    def table(self, kind: str, without: Collection[int] | None = None) -> pd.DataFrame | None:
+        """Return `own_table` above the imported ones of its kind, or None if they have no rows."""
+        return concat_tables([self.own_table(kind, without), *self.earlier[kind]])
 
     def tables(self, with_excluded: bool = False) -> dict[str, Any]:
         """Return the comparisons, ratings and conditions, as keyword arguments for `scaling.scale`."""
-        measured = {kind: self.table(kind, with_excluded) for kind in ("comparisons", "ratings")}
+        measured = {
+            kind: self.table(kind, () if with_excluded else None) for kind in ("comparisons", "ratings")
+        }
         return measured | {"conditions": self.conditions.drop(columns="file").reset_index(drop=True)}
 
 
@@ -134,10 +172,10 @@ def load_data(site: Site, connection: Connection, track: Record) -> TrackData:
     """Load a track's answers and exclusions, with its study's conditions and imports."""
     imports = measurement_rows(connection, track.study_id)
     earlier = {kind: earlier_frames(site, imports, kind) for kind in ("comparisons", "ratings")}
-    answers, excluded = load_answers(connection, track.id), excluded_ids(connection, track.id)
+    answers, people = load_answers(connection, track.id), load_people(connection, track.id)
     is_simulated = track.kind == "simulated" or any(row.simulated for row in imports)
     return TrackData(
-        conditions_frame(connection, track.study_id), answers, excluded, imports, earlier, is_simulated
+        conditions_frame(connection, track.study_id), answers, people, imports, earlier, is_simulated
     )
 
 
@@ -145,9 +183,10 @@ def collected_as_imports(connection: Connection, study: StoredStudy) -> list[Imp
     """Return the real judgments that a study's fit uses, as imports for a clone to build on."""
     track = find_track(connection, study.id, "real")
     assert track is not None
-    answers = answers_to_fit(load_answers(connection, track.id), excluded_ids(connection, track.id))
+    people = load_people(connection, track.id)
+    answers = answers_to_fit(load_answers(connection, track.id), people.index[people.excluded])
     conditions = conditions_frame(connection, study.id)
-    frames = {kind: canonical_table(answers, conditions, kind) for kind in ("comparisons", "ratings")}
+    frames = {kind: canonical_table(answers, conditions, people, kind) for kind in ("comparisons", "ratings")}
     frames["ratings"]["rating_scale"] = pd.Categorical([study.name] * len(frames["ratings"]))
     notes = ["Collected in that study, less its exclusions."]
     return [

@@ -27,7 +27,7 @@ class StoredFit:
     seconds: float
     revision: int  # the track's, when the data was read
     last_judgment: int  # the id of the newest judgment that it saw, or 0
-    judgments: int  # how many of the study's own it used
+    judgments: int  # how many of the study's own carry weight in it
     width_jod: float | None
     error: str | None
     summary: FitSummary | None  # None if the fit failed
@@ -98,12 +98,18 @@ def stored_table(connection: Connection, fit: StoredFit | None, name: str) -> "p
 def scores_table(connection: Connection, fit: StoredFit | None, name: str = "scores") -> "pd.DataFrame":
     """Return a fit's `scores` or `opinions` for export, or an empty table if it has none.
 
-    Each row says which fit it is from, under which prior, and whether any input was simulated.
+    Each row says which fit it is from, how it was made, and whether any input was simulated. A fit that
+    failed has none.
     """
     import pandas as pd
 
     table = stored_table(connection, fit, name)
-    if fit is None or fit.summary is None or table is None:
+    if fit is None or fit.error or fit.summary is None or table is None:
         value = "jod" if name == "scores" else "mos"
         return pd.DataFrame(columns=[*KEY, value, "se", f"{value}_low", f"{value}_high", "component"])
-    return table.assign(prior=fit.summary.prior, simulated=fit.summary.simulated, fit=fit.id)
+    return table.assign(
+        prior=fit.summary.prior,
+        simulated=fit.summary.simulated,
+        fit=fit.id,
+        observer_model=fit.summary.observer_model,
+    )

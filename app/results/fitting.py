@@ -4,17 +4,20 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import insert, select
+import pandas as pd
+from sqlalchemy import insert, select, update
 
 import scaling
 from app.base.database.schema import fits, tracks
-from app.base.errors import Unavailable
+from app.base.errors import Conflict, Unavailable
 from app.base.running_job import Job, failure_message
-from app.results.data import TrackData, answers_to_fit, canonical_table, load_data
+from app.results.data import TrackData, load_data
 from app.results.fits import newest_fit, stored_table
-from app.results.summarising import summarise
+from app.results.summarising import summarise, with_guessing
+from app.results.weights import answers_with_weight, own_weights, store_weights
 from app.studies.records import study_by_id, track_by_id
 from app.studies.spec import Analysis
+from scaling.inference.diagnostics import NOT_CONVERGED
 
 # A fit that has killed its worker this often is skipped, so that participants still get pairs.
 MOST_FATAL_TRIES = 2
@@ -22,7 +25,10 @@ MOST_FATAL_TRIES = 2
 
 @dataclass(frozen=True)
 class FitAttempt:
-    """The data that was to be fitted, with the scale or else the error that came of it."""
+    """The data that was to be fitted, with the scale or the error that came of it.
+
+    A fit that did not converge has both: its scores are not to be reported, but will do for choosing pairs.
+    """
 
     data: TrackData
     scale: scaling.Scale | None
@@ -35,6 +41,21 @@ def scale_data(
 ) -> scaling.Scale:
     """Scale a track's data under a study's settings of analysis. `options` go to `scaling.scale`."""
     return scaling.scale(**data.tables(with_excluded), **analysis.model_dump(), **options)
+
+
+def converged(scale: scaling.Scale) -> scaling.Scale:
+    """Return a scale whose scores may be reported, or refuse one whose fit did not converge."""
+    if not scale.converged:
+        raise Conflict(NOT_CONVERGED)
+    return scale
+
+
+def opinions_of(data: TrackData, analysis: Analysis) -> pd.DataFrame | None:
+    """Return the mean opinion scores of the ratings that were given in the study, or None if none were."""
+    ratings = data.own_table("ratings")
+    if ratings.empty:
+        return None
+    return scaling.mean_opinion_scores(ratings, observer_model=analysis.observer_model).scores
 
 
 def refit(job: Job, track_id: int, for_sampler: bool = True) -> FitAttempt | None:
@@ -62,14 +83,18 @@ def refit(job: Job, track_id: int, for_sampler: bool = True) -> FitAttempt | Non
         return None
 
     row: dict[str, Any] = {"summary": {}, "judgments": 0, "width_jod": None, "error": None}
-    scale = None
+    scale = weights = None
     try:
         if job.tries > MOST_FATAL_TRIES:
             raise Unavailable("The worker died while fitting. It may need more memory.")
         scale = scale_data(data, settings.analysis, start=start)
-        row |= _results(data, scale) if is_new or previous is None else {"width_jod": previous.width_jod}
+        if is_new or previous is None:
+            row |= _results(data, converged(scale), settings.analysis)
+            weights = own_weights(data, scale)
+        else:
+            row["width_jod"] = previous.width_jod
     except Exception as error:
-        scale, row["error"] = None, failure_message(error)
+        row["error"] = failure_message(error)
     if is_new:
         row |= {"track_id": track_id, "revision": track.revision, "last_judgment": last_judgment}
         with site.database.write() as connection:
@@ -77,26 +102,41 @@ def refit(job: Job, track_id: int, for_sampler: bool = True) -> FitAttempt | Non
                 connection.execute(
                     insert(fits).values(**row, created_at=time.time(), seconds=time.monotonic() - started)
                 )
+                if weights is not None:
+                    store_weights(connection, track_id, weights)
     return FitAttempt(data, scale, row["width_jod"], row["error"])
 
 
-def _results(data: TrackData, scale: scaling.Scale) -> dict[str, Any]:
-    used = answers_to_fit(data.answers, data.excluded)
-    summary = summarise(data, scale)
-    ratings = canonical_table(used, data.conditions, "ratings")
+def _results(data: TrackData, scale: scaling.Scale, analysis: Analysis) -> dict[str, Any]:
+    used, summary = answers_with_weight(data, scale), summarise(data, scale)
+    opinions = opinions_of(data, analysis)
     packed = {"use_dictionary": False, "column_encoding": "DELTA_BINARY_PACKED"}
     return {
         "summary": summary.model_dump(mode="json"),
         "judgments": len(used),
         "width_jod": summary.width_jod,
         "scores": scale.scores.to_parquet(index=False),
-        "opinions": scaling.mean_opinion_scores(ratings).scores.to_parquet(index=False)
-        if len(ratings)
-        else None,
+        "opinions": None if opinions is None else opinions.to_parquet(index=False),
         "judgment_ids": used[["id"]].astype(int).to_parquet(index=False, **packed),
     }
 
 
 def fit_job(job: Job, track_id: int) -> None:
     """Fit a track if its data has changed since its last fit, or if that fit failed."""
-    refit(job, track_id, for_sampler=False)
+    if refit(job, track_id, for_sampler=False) is None:
+        _look_for_guessers(job, track_id)
+
+
+def _look_for_guessers(job: Job, track_id: int) -> None:
+    """Add what the attention model finds to a current fit that was stored without it. The scores stay."""
+    with job.site.database.read() as connection:
+        track, fit = track_by_id(connection, track_id), newest_fit(connection, track_id)
+        if track is None or fit is None or fit.summary is None or fit.summary.guessing:
+            return
+        analysis = study_by_id(connection, track.study_id).settings.analysis
+        data = load_data(job.site, connection, track)
+    scale = scale_data(data, analysis)
+    summary = with_guessing(fit.summary, scale).model_dump(mode="json")
+    with job.site.database.write() as connection:
+        connection.execute(update(fits).where(fits.c.id == fit.id).values(summary=summary))
+        store_weights(connection, track_id, own_weights(data, scale))

@@ -21,7 +21,7 @@ EmptyObject = Annotated[dict[str, None], Field(max_length=0)]
 
 
 class FitInfo(BaseModel):
-    """One scaling run: when it was made, from how many of the study's judgments, and how it went."""
+    """One scaling run: when it was made, how many of the study's judgments carry weight, and how it went."""
 
     model_config = ConfigDict(from_attributes=True)
 
@@ -60,7 +60,8 @@ class StudyProgress(BaseModel):
     fit: FitInfo | None = Field(description="The newest fit that gave scores.")
     fit_is_current: bool
     judgments_needed: int | None = Field(
-        description="Until the budget, or an estimate until the target width."
+        description="Until the budget; or an estimate until the target width, in which only answers that "
+        "carry weight count as progress."
     )
 
 
@@ -93,7 +94,10 @@ def _needed(connection: Connection, study: StoredStudy, fit: StoredFit | None) -
     if sampling.budget is not None:
         bounds.append(max(0, sampling.budget - (fit.summary.asked if fit and fit.summary else 0)))
     if sampling.target_width_jod is not None and fit is not None and fit.width_jod is not None:
-        bounds.append(judgments_to_reach(sampling.target_width_jod, width_history(connection, fit)))
+        with_weight = judgments_to_reach(sampling.target_width_jod, width_history(connection, fit))
+        # As large a share of the answers to come is expected to carry no weight.
+        asked = fit.summary.asked if fit.summary else 0
+        bounds.append(with_weight and math.ceil(with_weight * max(asked / max(fit.judgments, 1), 1)))
     return min((bound for bound in bounds if bound is not None), default=None)
 
 
@@ -155,6 +159,7 @@ def in_words(progress: StudyProgress) -> Iterator[tuple[str, str]]:
     if (fit := progress.fit) and (summary := fit.summary):
         age = "" if progress.fit_is_current else "; the data has changed since"
         people = f"{plural(summary.observers, 'observer')}, {summary.excluded:,} excluded"
+        people += f", {summary.weightless:,} given no weight" if summary.weightless else ""
         yield "Fit", f"{summary.model} model, {plural(fit.judgments, 'judgment')} by {people}{age}"
         failed_traps, left = share(summary.checks.failed_traps), share(summary.checks.left)
         yield "Checks", f"traps failed: {failed_traps}; left side chosen: {left}"

@@ -8,36 +8,20 @@ from sqlalchemy import bindparam, select, update
 
 from app.base.database.schema import participants, sessions, tracks
 from app.base.running_job import PAUSE_FACTOR, Job
-from app.results.data import (
-    TrackData,
-    answers_to_fit,
-    canonical_table,
-    concat_tables,
-    json_rows,
-    load_data,
-    observer_name,
-)
+from app.results.data import TrackData, json_rows, load_data, observer_name
 from app.results.fits import newest_fit
+from app.results.fitting import scale_data
 from app.results.participant_statistics import ParticipantStatistics
 from app.studies.records import study_by_id, track_by_id
-from app.studies.spec import Exclusion
-from scaling.screening import screen_comparisons, screen_ratings
+from app.studies.spec import Analysis, Exclusion
+from scaling.screening.comparisons import flag_choosers
+from scaling.screening.ratings import flag_raters
 
 
-def _flags(data: TrackData) -> dict[str, str]:
-    """Screen the observers, and return the reason for each who is flagged.
-
-    Imported comparisons are included, since they sharpen the scale that observers are held to.
-    """
-    tests = answers_to_fit(data.answers, ())
-    compared, rated = (canonical_table(tests, data.conditions, kind) for kind in ("comparisons", "ratings"))
-    if len(compared):
-        earlier = [frame.assign(observer="") for frame in data.earlier["comparisons"]]
-        screened = screen_comparisons(concat_tables([compared, *earlier]))
-    elif len(rated):
-        screened = screen_ratings(rated)
-    else:
-        return {}
+def _flags(data: TrackData, analysis: Analysis) -> dict[str, str]:
+    """Screen the observers, the excluded too, by the study's own model. Return the reason for each flag."""
+    attention = scale_data(data, analysis, with_excluded=True).attention
+    screened = flag_raters(attention) if data.answers.choice.isna().all() else flag_choosers(attention)
     return dict(screened.loc[screened.flagged, ["observer", "reason"]].to_numpy())
 
 
@@ -57,7 +41,7 @@ def _agreement(answers: pd.DataFrame) -> pd.Series:
     )
 
 
-def statistics_of(data: TrackData) -> dict[int, ParticipantStatistics]:
+def statistics_of(data: TrackData, analysis: Analysis) -> dict[int, ParticipantStatistics]:
     """Work out the statistics of each participant who has answered beyond training, by their id."""
     answers = data.answers[data.answers.kind != "training"]
     if answers.empty:
@@ -73,7 +57,7 @@ def statistics_of(data: TrackData) -> dict[int, ParticipantStatistics]:
         }
     ).groupby(answers.participant_id)
     table = table.agg(dict(zip(table.obj, ("median", "mean", "mean", "sum", "sum"), strict=True))).round(3)
-    flags = _flags(data)
+    flags = _flags(data, analysis)
     return {
         int(who): ParticipantStatistics(**row, flag=flags.get(observer_name(who)))
         for who, row in zip(table.index, json_rows(table), strict=True)
@@ -99,7 +83,7 @@ def screen_job(job: Job, track_id: int) -> None:
         track, fit = track_by_id(connection, track_id), newest_fit(connection, track_id)
         if track is None or fit is None:
             return
-        rules = study_by_id(connection, job.study_id).settings.exclusion
+        settings = study_by_id(connection, job.study_id).settings
         data = load_data(site, connection, track)
         people = connection.execute(select(participants).where(participants.c.track_id == track_id)).all()
         finishers = select(sessions.c.participant_id).where(
@@ -107,10 +91,12 @@ def screen_job(job: Job, track_id: int) -> None:
         )
         completed = set(connection.scalars(finishers))
 
-    statistics, changed, outdates_fit = statistics_of(data), [], False
+    statistics, changed, outdates_fit = statistics_of(data, settings.analysis), [], False
     for person in people:
         own = statistics.get(person.id)
-        reason = "; ".join(broken_rules(rules, own, person.id in completed) if own else ()) or None
+        reason = (
+            "; ".join(broken_rules(settings.exclusion, own, person.id in completed) if own else ()) or None
+        )
         as_stored = own.model_dump() if own else None
         if (as_stored, reason) != (person.statistics, person.rule_reason):
             changed.append({"person": person.id, "statistics": as_stored, "rule_reason": reason})

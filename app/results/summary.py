@@ -51,16 +51,35 @@ class AnswerChecks(BaseModel):
     failed_traps: Fraction = Field(description="Traps that were answered wrongly.")
 
 
+class GuessingSummary(BaseModel):
+    """What the attention model found, among imported observers too. Under `equal`: what it would do."""
+
+    people: int = Field(description="Named observers.")
+    answers: int = Field(description="All answers. A mean of n ratings counts as n.")
+    weightless_people: int = Field(description="Those who are given no weight.")
+    weightless_answers: int
+    unchecked_people: int = Field(description="Those whose answers cannot tell guessing from attention.")
+    unchecked_answers: int
+    kept_people: int = Field(description="Those who would have no weight, but for a decision by hand.")
+    unit_ratio: float | None = Field(
+        description="How long distances are with equal weights, as a share of those without the weightless."
+    )
+    all_clear: str | None = Field(description="A sentence, if people were checked and all keep their weight.")
+
+
 class FitSummary(BaseModel):
     """What a fit was made from, and how good it is."""
 
     model: str
     prior: str
+    observer_model: str = "equal"
     simulated: bool = Field(description="Whether the participants or any import were simulated.")
     simulated_imports: bool
-    observers: int = Field(description="Participants whose judgments entered the fit.")
+    observers: int = Field(description="Participants whose judgments carry weight in the fit.")
     asked: int = Field(description="Answers to test trials, those of excluded participants too.")
     excluded: int = Field(description="Participants who were left out.")
+    weightless: int = Field(0, description="Other participants, to whom the fit gave no weight.")
+    guessing: GuessingSummary | None = Field(None, description="Null until a worker has looked for guessers.")
     imports: list[str] = Field(description="The names of the earlier measurements that entered the fit.")
     diagnostics: list[FitDiagnostic]
     rating_scales: list[RatingScaleSummary]

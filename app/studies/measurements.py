@@ -25,6 +25,7 @@ from app.studies.records import (
 from app.studies.spec import Measurements
 from scaling.keys import KEY, factor_names, name
 from scaling.tables import Layout, read_comparisons, read_conditions, read_ratings
+from scaling.tables.exports import OBSERVER_COLUMNS
 
 SIDES = {"comparisons": ("_a", "_b"), "ratings": ("",), "metrics": ("",)}
 _VALUES = {
@@ -80,7 +81,8 @@ def read_measurements(spec: Measurements, path: Path, conditions: Sequence[Any])
     values = _VALUES.get(spec.kind) or [c for c in factor_names(table) if table[c].dtype.kind == "f"]
     if not values:
         raise Refusal(f"{path.name} has no column of numbers to take as a metric.")
-    frame = pd.DataFrame(columns | {column: table[column].array for column in values})
+    records = [column for column in OBSERVER_COLUMNS if column in table]
+    frame = pd.DataFrame(columns | {column: table[column].array for column in [*values, *records]})
     if spec.kind == "ratings":
         scales = frame.rating_scale.astype(str)
         frame["rating_scale"] = scales.where(scales != "", frame.dataset.astype(str)).astype("category")

@@ -5,13 +5,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from app.base.fields import Label, Line, Prose, Slug, StrictModel
+from scaling.checking import usual_easy_pairs
 
 Task = Literal["choice", "choice-or-unsure", "acr", "impairment", "slider"]
 Outcome = Literal["complete", "no_consent", "unfit_display", "failed_checks"]
 ConditionKey = tuple[Label, Label, Label]
 Pixels = Annotated[int, Field(ge=0, le=100_000)]
 
-_CHOICES = ("task", "presentation", "sampler", "model", "prior", "by", "transfer", "kind", "polarity")
+_CHOICES = ["task", "presentation", "sampler", "model", "prior", "observer_model"]
+_CHOICES += ["by", "transfer", "kind", "polarity"]
 RATING_RANGES = {"acr": (1, 5), "impairment": (1, 5), "slider": (0, 100)}
 QUESTIONS = {
     "choice": "Which image is closer to its original?",
@@ -92,6 +94,13 @@ class Session(Section):
     """What one session is made of."""
 
     trials: int = Field(60, ge=1, le=5000, description="Trials a session that count towards the scale.")
+    easy_pairs: int | None = Field(
+        None,
+        ge=0,
+        le=2500,
+        description="How many of the trials are pairs that jodlab picks to be easy, so that guessing shows. "
+        "Unless stated: a tenth, from 4 to 10, where the sampler avoids such pairs and guessers lose weight.",
+    )
     training: int = Field(
         0, ge=0, le=100, title="Training trials", description="Easy trials with feedback, at the start."
     )
@@ -122,6 +131,12 @@ class Session(Section):
         None, ge=1, le=500, description="End a session as `failed_checks` at this many failed traps."
     )
     break_every: int | None = Field(None, ge=1, le=5000, description="Offer a break after so many trials.")
+
+    @model_validator(mode="after")
+    def _most_trials_are_not_easy(self) -> Self:
+        if 2 * (self.easy_pairs or 0) > self.trials:
+            raise ValueError("easy_pairs can be half of trials at most")
+        return self
 
 
 class Sampling(Section):
@@ -167,6 +182,13 @@ class Sampling(Section):
         return min(wanted, self.max_repeats or wanted)
 
 
+def with_implied_observer_model(analysis: Any) -> Any:
+    """Add `equal` to settings of analysis, not yet validated, that name another tool's prior and no model."""
+    prior = analysis.get("prior") if isinstance(analysis, dict) else None
+    is_other = isinstance(prior, str) and prior.strip().lower() in ("pwcmp", "none")
+    return {"observer_model": "equal"} | analysis if is_other else analysis
+
+
 class Analysis(Section):
     """How scores are computed."""
 
@@ -177,6 +199,16 @@ class Analysis(Section):
     prior: Literal["reduced-bias", "pwcmp", "none"] = Field(
         "reduced-bias", description="What keeps scores finite when a pair is unanimous."
     )
+    observer_model: Literal["attention", "equal"] = Field(
+        "attention",
+        description="`attention` gives no weight to people who guess, since they shorten the scale. With the "
+        "prior `pwcmp` or `none` it is `equal` unless stated. It never decides who is paid.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _other_priors_weigh_equally(cls, values: Any) -> Any:
+        return with_implied_observer_model(values)
 
     @model_validator(mode="after")
     def _pooling_has_its_own_prior(self) -> Self:
@@ -330,6 +362,16 @@ class Study(Section):
         if len({dataset.name.casefold() for dataset in datasets}) < len(datasets):
             raise ValueError("two datasets have the same name")
         return datasets
+
+    @property
+    def easy_pairs(self) -> int:
+        """How many of a session's trials are easy pairs. Ratings and listed pairs have none."""
+        if self.protocol.is_rating or self.sampling.pairs:
+            return 0
+        if self.session.easy_pairs is not None:
+            return self.session.easy_pairs
+        weighs = self.analysis.observer_model == "attention"
+        return usual_easy_pairs(self.session.trials, self.sampling.sampler) if weighs else 0
 
     def dataset(self, name: str) -> Dataset:
         """Return the settings of the dataset with this name, which must be one of the study's."""

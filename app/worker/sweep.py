@@ -118,6 +118,7 @@ def _schedule_track_jobs(site: Site) -> list[Announcement]:
     outdated = or_(
         fits.c.id.is_(None),
         fits.c.revision != tracks.c.revision,
+        fits.c.error.is_(None) & fits.c.summary["guessing"].as_string().is_(None),
         (fits.c.last_judgment < newest_judgment.correlate(tracks).scalar_subquery())
         & (fits.c.created_at + PAUSE_FACTOR * fits.c.seconds < time.time()),
     )

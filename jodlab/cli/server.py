@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 SIMULATED_PARTICIPANTS = 12
+SIMULATED_CARELESS = 0.25
 
 
 def _print_links(site: "Site", url: str) -> None:
@@ -66,7 +67,12 @@ def _simulate(site: "Site", study: "StoredStudy", link: str) -> None:
     stored: list[str] = []
     try:
         with progress_bar("Simulated participants") as progress:
-            rehearse(link, Rehearsal(SIMULATED_PARTICIPANTS, at_once=6), stored.append, progress)
+            rehearse(
+                link,
+                Rehearsal(SIMULATED_PARTICIPANTS, at_once=6, careless=SIMULATED_CARELESS),
+                stored.append,
+                progress,
+            )
         wait_for_fit(site, study, "simulated", most_s=60)
     except Refusal as error:
         say(f"The simulation stopped: {error}")
@@ -80,7 +86,7 @@ def demo(
     port: Port = 8000,
     browser: Annotated[bool, typer.Option(help="Open the participant's link.")] = True,
     simulate: Annotated[
-        bool, typer.Option("--simulate", help="Let simulated participants take part.")
+        bool, typer.Option("--simulate", help="Let simulated participants take part, some careless.")
     ] = False,
 ) -> None:
     """Build a study of three datasets, SDR and HDR, and serve it."""

@@ -19,6 +19,7 @@ from scaling.model.order import DataOrder
 FEWEST_OBSERVERS = 5
 FEWEST_RESAMPLES = 20
 _MOST_VALUES = 200_000_000
+_TOLERANCE_JOD = 0.05
 # A variance this large comes from the ridge: the resample lost the score's link, or made it infinite.
 _LOST_VARIANCE = 400.0
 # Resamples that vary less than this, against the usual standard error, have too little to draw from.
@@ -110,7 +111,7 @@ def _two_sided(fit: Fit) -> Bools:
 
 def refit(fit: Fit, likelihood: Likelihood) -> Floats:
     """Fit one resample, and return its centred unknowns; NaN for those that it cannot estimate."""
-    solution = fit.solve_again(likelihood.at(fit.solution.point.theta))
+    solution = fit.solve_again(likelihood.at(fit.solution.point.theta), _TOLERANCE_JOD)
     lost = solution.factors.variances > _LOST_VARIANCE
     # The mean of an unanchored component is lost with any of its members.
     lost |= (fit.component > ANCHORED) & np.isin(fit.component, fit.component[lost])

@@ -14,6 +14,10 @@ from scaling.keys import name, some
 from scaling.model.fitting import ANCHORED, UNSCALED, Fit, strong_components
 from scaling.model.observations import ANONYMOUS
 
+NOT_CONVERGED = (
+    "The fit did not converge, so its scores are not to be used. "
+    "Use the default prior, or collect more comparisons."
+)
 _NOT_JUDGED = "not judged yet"
 _RATED_ONLY = "only rated, and no comparisons give its ratings a JOD unit"
 _INFINITE = "won or lost every comparison, which this prior takes for an infinite distance"
@@ -57,11 +61,7 @@ def _of_the_run(fit: Fit, resamples: Resamples | None) -> Iterator[Diagnostic]:
     """Warn of no convergence, of conditions that are unjudged or unlisted, and of an unused bootstrap."""
     data = fit.observations
     if not fit.solution.converged:
-        yield Diagnostic(
-            "not-converged",
-            "The fit did not converge, so its scores are not to be used. "
-            "Use the default prior, or collect more comparisons.",
-        )
+        yield Diagnostic("not-converged", NOT_CONVERGED)
     unjudged = (data.comparison_counts + data.rating_counts == 0) & ~data.is_reference
     if not len(data.pairs.count) and not len(data.summaries.n):
         yield Diagnostic("no-data", "There are no judgments of two different conditions, and no ratings.")

@@ -24,7 +24,6 @@ UNSCALED = -1
 # Ratings join the fit once comparisons put their gain this many standard errors from zero.
 LINK_STANDARD_ERRORS = 2.5
 _START_TOLERANCE_JOD = 0.3
-_ROUGH_TOLERANCE_JOD = 0.05
 # pwcmp's prior is bounded, so it cannot always hold an unbeaten condition back from infinity.
 _RUNAWAY_VARIANCE = 100.0
 
@@ -101,10 +100,11 @@ class Fit:
         """The score of each condition, or NaN where it has none."""
         return np.where(self.component == UNSCALED, np.nan, self.theta)[: self.observations.size]
 
-    def solve_again(self, start: LikelihoodPoint) -> Solution:
-        """Solve roughly from a point whose likelihood counts the same pairs and ratings differently."""
-        is_reference = self.observations.is_reference
-        return solve_with_prior(self.prior, start, is_reference, tolerance_jod=_ROUGH_TOLERANCE_JOD)
+    def solve_again(self, start: LikelihoodPoint, tolerance_jod: float) -> Solution:
+        """Solve from a point whose likelihood counts the same pairs and ratings differently."""
+        return solve_with_prior(
+            self.prior, start, self.observations.is_reference, tolerance_jod=tolerance_jod
+        )
 
     @cached_property
     def _centring(self) -> tuple[Ints, Floats]:

@@ -88,13 +88,9 @@ class Attention:
         """The verdicts on every observer's comparisons, or None if no comparison names its observer."""
         if (self.data.comparisons.observer == ANONYMOUS).all():
             return None
-        # Ratings help to predict the comparisons, so careless raters go first.
-        data, start = self._with_attentive_raters, self._fit_of_everyone
-        if start.prior != "reduced-bias":  # Another prior may make a distance infinite.
-            start = fit(data)
-        elif data is not self.data:
-            start = self._fit_of(data, start.jod)
-        return judge_choosers(start)
+        everyone = self._fit_of_everyone
+        # Another prior may make a distance infinite, and so predict nothing of it.
+        return judge_choosers(everyone if everyone.prior == "reduced-bias" else fit(self.data))
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -134,16 +130,13 @@ class Attention:
         return self._fit_of(self._attentive, self.choosers.jod if self.choosers else self._start_jod)
 
     @cached_property
-    def _with_attentive_raters(self) -> Observations:
-        careless = np.concatenate([np.zeros(0, bool), *(one.verdicts.careless for one in self.of_scales)])
-        dropped = _of_rows(careless & ~self.data.records.kept[self.raters.observer], self.raters.of_row)
-        return without_ratings(self.data, dropped) if dropped.any() else self.data
-
-    @cached_property
     def _attentive(self) -> Observations:
         """The observations without the careless: `data` itself if there are none."""
-        data = self._with_attentive_raters
-        if self.choosers and (careless := self.choosers.verdicts.careless & ~data.records.kept).any():
+        data, kept = self.data, self.data.records.kept
+        careless = np.concatenate([np.zeros(0, bool), *(one.verdicts.careless for one in self.of_scales)])
+        if (careless := careless & ~kept[self.raters.observer]).any():
+            data = without_ratings(data, _of_rows(careless, self.raters.of_row))
+        if self.choosers and (careless := self.choosers.verdicts.careless & ~kept).any():
             data = without_comparisons(data, _of_rows(careless, data.comparisons.observer))
         return data if data is self.data else without_absent_observers(data)
 

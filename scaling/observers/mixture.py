@@ -43,10 +43,12 @@ _FEWEST_TO_LEARN_FROM = 10
 _USUAL_PASS_RATE = 0.9
 _WORTH_IN_TRAPS = 12.0
 _MOST_ROUNDS = 8
+# Another round, with better predictions, would not overturn verdicts whose chance of error is this small.
+_BEYOND_DOUBT = 1e-3
 
 
 @dataclass(frozen=True)
-class Evidence:
+class AttentionEvidence:
     """What each person's `answers` say of their class, as log-likelihood ratios against blind chance.
 
     `forwards` has a row for each person and a column for each of `SENSITIVITIES`: the ratio for attending
@@ -64,20 +66,22 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Each person's probability of `guessing`, and whether their trials could have shown it (`checked`).
+    """Each person's probability of `guessing`, and what follows from it.
 
-    `careless` marks those who are checked and likely guessing, and `backwards` those of them whose answers
-    run against the scale. `crowd` is the posterior probability that the crowd has each of `SENSITIVITIES`.
+    Someone who `has_enough` answers is `checked` if their trials could have shown guessing. `careless` marks
+    those who are checked and likely guessing, and `backwards` those of them whose answers run against the
+    scale. `crowd` is the posterior probability that the crowd has each of `SENSITIVITIES`.
     """
 
     guessing: Floats
+    has_enough: Bools
     checked: Bools
     careless: Bools
     backwards: Bools
     crowd: Floats
 
 
-def classify(evidence: Evidence, records: ObserverRecords, guessers_pass: float) -> Verdicts:
+def classify(evidence: AttentionEvidence, records: ObserverRecords, guessers_pass: float) -> Verdicts:
     """Learn the share of guessers and the sensitivity of the rest, and judge each person in that light.
 
     Traps add to the evidence. A guesser passes the share `guessers_pass` of them; what an attentive person
@@ -95,13 +99,14 @@ def classify(evidence: Evidence, records: ObserverRecords, guessers_pass: float)
         share, crowd = _crowd(ratios[answers >= _FEWEST_TO_LEARN_FROM])
         guessing = expit(logit(share) - ratios @ crowd)
     expected += agrees * evidence.expected @ crowd
-    checked = (answers >= FEWEST_ANSWERS) & (expected >= _LEAST_EXPECTED_EVIDENCE)
+    has_enough = answers >= FEWEST_ANSWERS
+    checked = has_enough & (expected >= _LEAST_EXPECTED_EVIDENCE)
     # A verdict is a contrast with people who did attend. Without those, the task may simply be too hard.
     attentive = (checked & (guessing < 0.5)).sum()
     checked &= checked.sum() >= FEWEST_PEOPLE and attentive >= max(2, (1 - _SHARES[-1]) * checked.sum())
     # However many others guess, a person's own answers must speak against them.
     careless = checked & (guessing > max(_LIKELY_GUESSING, share))
-    return Verdicts(guessing, checked, careless, careless & (backwards @ crowd > 2), crowd)
+    return Verdicts(guessing, has_enough, checked, careless, careless & (backwards @ crowd > 2), crowd)
 
 
 class _Judged(Protocol):
@@ -113,7 +118,7 @@ Judged = TypeVar("Judged", bound=_Judged)
 
 
 def settle(judge_without: Callable[[Bools], Judged], kept: Bools) -> Judged:
-    """Judge everyone, leave out the careless, and judge everyone again, until the verdicts repeat.
+    """Judge everyone, leave out the careless, and judge everyone again, until verdicts are clear or repeat.
 
     `judge_without` holds each person to the answers of those whom its mask does not leave out. People who
     are `kept` by hand are judged like the rest, but never left out.
@@ -121,8 +126,11 @@ def settle(judge_without: Callable[[Bools], Judged], kept: Bools) -> Judged:
     tried = [np.zeros(len(kept), bool)]
     while True:
         judged = judge_without(tried[-1])
-        left_out = judged.verdicts.careless & ~kept
-        if len(tried) == _MOST_ROUNDS or any((left_out == earlier).all() for earlier in tried):
+        verdicts = judged.verdicts
+        left_out = verdicts.careless & ~kept
+        doubt = np.minimum(verdicts.guessing, 1 - verdicts.guessing)
+        is_clear = (verdicts.checked & (doubt < _BEYOND_DOUBT))[verdicts.has_enough].all()
+        if is_clear or len(tried) == _MOST_ROUNDS or any((left_out == earlier).all() for earlier in tried):
             return judged
         tried.append(left_out)
 

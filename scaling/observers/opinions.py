@@ -12,7 +12,7 @@ import numpy as np
 
 from scaling.arrays import Bools, Floats, Ints, sum_by
 from scaling.model.observations import ObserverRecords
-from scaling.observers.mixture import SENSITIVITIES, Evidence, Verdicts, classify, settle
+from scaling.observers.mixture import SENSITIVITIES, AttentionEvidence, Verdicts, classify, settle
 from scaling.observers.raters import Raters
 
 # The middle of a rating scale never fails a trap, so chance passes three points of five.
@@ -64,7 +64,9 @@ def _judge_without(
     spread = np.sqrt(xx / np.maximum(count, 1) * count.sum() / max(xx.sum(), 1e-300))
     attentive, precision = np.arcsinh(np.outer(spread, SENSITIVITIES)), np.maximum(count - 3, 0)[:, None]
     agreement, expected = precision * z * attentive, precision * attentive**2 / 2
-    evidence = Evidence(agreement - expected, -agreement - expected, expected, np.zeros(len(count)), count)
+    evidence = AttentionEvidence(
+        agreement - expected, -agreement - expected, expected, np.zeros(len(count)), count
+    )
     return RatersOfScale(classify(evidence, records, _GUESSERS_PASS), members, count, correlation)
 
 

@@ -3,12 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scaling.checking import FEWEST_ANSWERS
+from scaling.checking import FEWEST_ANSWERS, NOTABLE_UNCHECKED_SHARE
 from scaling.inference.diagnostics import Diagnostic
 from scaling.observers.mixture import FEWEST_PEOPLE
-
-# Below this share of the answers, guessers among the unchecked cannot move the unit by much.
-_NOTABLE_UNCHECKED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Guessing:
     @property
     def is_doubtful(self) -> bool:
         """Whether enough answers went unchecked for guessers among them to matter."""
-        return self.unchecked_answers > _NOTABLE_UNCHECKED_SHARE * self.answers
+        return self.unchecked_answers > NOTABLE_UNCHECKED_SHARE * self.answers
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         """Warn of people who are given no weight, and of answers that could not be checked."""
@@ -80,7 +77,7 @@ class Guessing:
             kept = f" Another {self.kept_people:,} were kept by hand." if self.kept_people else ""
             return f"{who} were given no weight.{moved}{kept}"
         moved = f", which would make distances on the scale {1 / ratio:.2f} times as long" if ratio else ""
-        return f"{who} count in full. The observer model `attention` would give them no weight{moved}."
+        return f"{who} count in full. The observer model “attention” would give them no weight{moved}."
 
     def _of_the_unchecked(self) -> str:
         share = self.unchecked_answers / self.answers

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from scaling.arrays import Floats, Ints, sum_by
-from scaling.checking import FEWEST_ANSWERS
 from scaling.model.observations import Observations
 from scaling.observers.choices import Choosers
 from scaling.observers.mixture import Verdicts
@@ -47,7 +46,7 @@ def weights_of_choosers(data: Observations, choosers: Choosers, applied: bool) -
             return "tends to choose the image that the others find worse"
         return "agrees with the others little or no better than chance"
 
-    facts = choosers.answers, choosers.decided, choosers.left_share, choosers.verdicts.backwards
+    facts = choosers.votes.answers, choosers.votes.decided, choosers.left_share, choosers.verdicts.backwards
     size, rows = len(data.observers), data.comparisons
     answers = sum_by(rows.observer + 1, rows.count, size + 1)[1:]
     table = _weights(data, np.arange(size), answers, choosers.verdicts, list(map(finding, *facts)), applied)
@@ -90,7 +89,7 @@ def _weights(
         (not applied, "everyone weighs the same"),
         (records.kept, "kept by hand"),
         (verdicts.careless, finding),
-        (answers + records.traps < FEWEST_ANSWERS, "too few answers to check"),
+        (~verdicts.has_enough, "too few answers to check"),
         (~verdicts.checked, "too few easy trials to check"),
         (verdicts.guessing > 0.5, "doubtful, but not clearly guessing"),
     ]

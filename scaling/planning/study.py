@@ -96,7 +96,7 @@ def simulate_study(
 def _by_a_crowd(
     answers: pd.DataFrame, earlier: int, protocol: SimulatedProtocol, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Share attentive answers out among people, after so many `earlier` ones, and spoil those of the careless.
+    """Share answers out among people, after so many `earlier` ones, and spoil those of the careless.
 
     The careless come at even intervals. In turn they guess, and always choose side a.
     """

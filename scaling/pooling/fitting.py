@@ -49,9 +49,9 @@ class PooledFit(Fit):
     priors: list[DatasetPrior]
     departures: Floats
 
-    def solve_again(self, start: LikelihoodPoint) -> Solution:
+    def solve_again(self, start: LikelihoodPoint, tolerance_jod: float) -> Solution:
         """Solve from a point whose likelihood counts the pairs differently, learning the priors afresh."""
-        return _solve(start, self.system, self.priors)[0]
+        return _solve(start, self.system, self.priors, tolerance_jod)[0]
 
 
 def pool(independent: Fit, weights: Weights, start_jod: Floats | None) -> PooledFit:
@@ -80,7 +80,7 @@ def pool(independent: Fit, weights: Weights, start_jod: Floats | None) -> Pooled
     theta = independent.theta.copy()
     theta[: data.size] = np.where(data.is_reference, 0, guess)
     system = PooledSystem(likelihood.design, structures)
-    solution, priors, posteriors = _solve(likelihood.at(theta), system, priors)
+    solution, priors, posteriors = _solve(likelihood.at(theta), system, priors, _TOLERANCE_JOD)
     solution = replace(solution, converged=solution.converged and independent.solution.converged)
     departures = np.zeros((len(theta), len(structures)))
     for column, (prior, posterior) in enumerate(zip(priors, posteriors, strict=True)):
@@ -107,7 +107,7 @@ def _structures(data: Observations) -> list[DatasetStructure]:
 
 
 def _solve(
-    point: LikelihoodPoint, system: PooledSystem, priors: Sequence[DatasetPrior]
+    point: LikelihoodPoint, system: PooledSystem, priors: Sequence[DatasetPrior], tolerance_jod: float
 ) -> tuple[Solution, list[DatasetPrior], list[DatasetPosterior]]:
     """Alternate Newton steps and steps of the weights until the scores settle; then finish the scores."""
     free, damping, previous = system.design.free, 1.0, np.inf
@@ -126,7 +126,7 @@ def _solve(
         if is_learning:
             gap_sd = _gap_sd(system.design, factors)
             priors = [p.improved(found) for p, found in zip(priors, factors.posteriors(right), strict=True)]
-        elif length < _TOLERANCE_JOD:
+        elif length < tolerance_jod:
             return Solution(point, information, factors, True), list(priors), factors.posteriors(right)
         else:
             damping, previous = damping / 2 if length > previous else damping, length

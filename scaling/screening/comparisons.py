@@ -76,7 +76,7 @@ def flag_choosers(attention: Attention) -> pd.DataFrame:
     weights, choosers = attention.weights.query("task == 'comparisons'"), attention.choosers
     figures = np.zeros((5, 0))
     if choosers:
-        sides = choosers.decided, choosers.left_share, choosers.left_deserved
+        sides = choosers.votes.decided, choosers.left_share, choosers.left_deserved()
         figures = np.array([*choosers.log_likelihood(), *sides])[:, weights.index]
     log_likelihood, shortfall_z, decided, left_share, left_deserved = figures
     enough = (weights["answers"].to_numpy() >= FEWEST_ANSWERS) & (len(weights) >= FEWEST_OBSERVERS)

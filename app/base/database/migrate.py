@@ -14,7 +14,7 @@ from app.base.errors import Refusal
 from app.base.store import durable_file
 
 # The newest revision. Knowing it here spares each start the import of Alembic; a test keeps it true.
-HEAD = "0003"
+HEAD = "0004"
 SCRIPTS = Path(str(files("app.migrations")))
 
 

@@ -17,6 +17,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -174,6 +175,7 @@ pairs = _table(
     _required("identity", BigInteger),  # the same for the same two conditions, in any batch and order
     _required("wanted", Integer),
     _required("remaining", Integer),  # wanted, less those leased or answered
+    _required("easy", Boolean, server_default=false()),  # chosen so that guessing shows
     # With an index on the track alone, SQLite may prefer it to the partial one, and read every old pair.
     Index(None, "track_id", "a", "b"),
     _partial_index("ix_pairs_open", "track_id", "id", where="remaining > 0"),
@@ -188,6 +190,8 @@ participants = _table(
     Column("rule_reason", Text),
     Column("pay", Boolean),  # by hand; otherwise those who completed are paid
     Column("statistics", Json),
+    Column("weight", Double),  # in the newest fit, if that had their answers
+    Column("weight_reason", Text),
     UniqueConstraint("track_id", "external_id"),
 )
 sessions = _table(

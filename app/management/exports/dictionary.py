@@ -17,6 +17,9 @@ COLUMNS = {
     "rows do not. In sessions: `real`, `simulated` or `preview`.",
     "simulated": "Not given by a person. In scores: some input of the fit was not.",
     "excluded, exclusion_reason": "The observer is left out of the fit, and why.",
+    "observer_traps, observer_failed_traps, observer_kept": "The observer's traps in all, how many they "
+    "failed, and whether they were kept by hand. These bear on their weight.",
+    "weight, weight_reason": "In sessions: the observer's weight in the newest fit, 0 or 1, and why.",
     "correct": "For traps and training: whether the answer was the right one.",
     "issued_at, answered_at, started_at, consented_at, seen_at, loaded_at": "The server's time, ISO "
     "8601, UTC.",
@@ -41,7 +44,7 @@ COLUMNS = {
     "references.",
     "comparisons, ratings": "In scores: how many judgments and ratings the condition has.",
     "basis": "Under the pooled model: `measured`, or `inferred` or `predicted` from like conditions.",
-    "model, prior, fit": "How the scores were made, and the fit's id.",
+    "model, prior, observer_model, fit": "How the scores were made, and the fit's id.",
     "external_id, pay, completed, answers": "In payments: the platform id or lab code, whether to pay, and "
     "the person's completed sessions and answers.",
 }

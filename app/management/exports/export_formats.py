@@ -10,13 +10,19 @@ from app.results.data import TrackData
 from scaling.keys import KEY
 
 
+def _with_weight(data: TrackData, kind: str) -> pd.DataFrame | None:
+    """Return the data of the newest fit, without the participants whom it gave no weight."""
+    people = data.people
+    return data.table(kind, people.index[people.excluded | ((people.weight == 0) & ~people.observer_kept)])
+
+
 def for_pwcmp(data: TrackData) -> pd.DataFrame:
     """The fit's comparisons as a table for pwcmp's `pw_scale_table(T, 'scene')`.
 
     That knows neither ties nor counts, so the ties of a pair go to each side in turn. Where any pair spans
     two contents there is one scene, `all`, whose references are one condition.
     """
-    table = data.table("comparisons")
+    table = _with_weight(data, "comparisons")
     if table is None:
         raise Conflict("This study has no comparisons.")
     if (table["count"] % 1).any():
@@ -56,7 +62,7 @@ def for_pwcmp(data: TrackData) -> pd.DataFrame:
 
 def for_sureal(data: TrackData, name: str, scale: str | None) -> dict[str, Any]:
     """A dataset file for sureal, of the raw ratings on one scale."""
-    table = data.table("ratings")
+    table = _with_weight(data, "ratings")
     raw = pd.DataFrame(columns=["rating_scale"]) if table is None else table[table.rating.notna()]
     scales = sorted(set(raw.rating_scale))
     if not scales:

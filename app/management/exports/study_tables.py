@@ -13,12 +13,13 @@ from sqlalchemy import Select, case, func, select
 from app.base.database.schema import judgments, participants, sessions, tracks, trials, visits
 from app.base.errors import Conflict
 from app.base.site import Site
-from app.management.people import people_query
-from app.results.data import ANSWERS, IS_EXCLUDED, canonical_table, fetch_frame, observer_name
+from app.management.people import WEIGHT_COLUMNS, people_query
+from app.results.data import ANSWERS, IS_EXCLUDED, canonical_table, fetch_frame, load_people, observer_name
 from app.results.fits import find_fit, newest_fit, scores_table, shown_track
 from app.studies.measurements import SIDES, earlier_frames, measurement_rows
 from app.studies.records import StoredStudy, conditions_frame, find_track
 from scaling.keys import KEY
+from scaling.tables.exports import OBSERVER_COLUMNS
 
 Parts = Iterator[pd.DataFrame]
 PART_ROWS = 10_000
@@ -94,6 +95,7 @@ def _measured(site: Site, study: StoredStudy, kind: str, earlier: bool) -> Parts
         track_ids = connection.scalars(
             select(tracks.c.id).where(tracks.c.study_id == study.id).order_by("id")
         ).all()
+        people = {track_id: load_people(connection, track_id) for track_id in track_ids}
     given = judgments.c.choice if kind == "comparisons" else judgments.c.rating
     source = ANSWERS.join(participants).join(tracks, tracks.c.id == judgments.c.track_id)
     source = source.join(
@@ -109,8 +111,11 @@ def _measured(site: Site, study: StoredStudy, kind: str, earlier: bool) -> Parts
                 part[[column.name for column in _OF_ANSWER]].assign(frames=_as_json(part.frames))
             )
             facts.insert(0, "trial", facts.session.astype(str) + "-" + facts.position.astype(str))
-            table = _mark_references(canonical_table(part, conditions, kind), conditions, kind)
-            shape = table.join(facts.astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64")))
+            table = _mark_references(
+                canonical_table(part, conditions, people[track_id], kind), conditions, kind
+            )
+            records = {name: table.pop(name) for name in OBSERVER_COLUMNS}
+            shape = table.join(facts.astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64"))).assign(**records)
             yield shape
     yield from earlier_parts(earlier_frames(site, imports, kind), conditions, kind, shape.columns)
 
@@ -148,10 +153,11 @@ def _of_fit(site: Site, study: StoredStudy, name: str, track: str | None, fit: i
     with site.database.read() as connection:
         if fit is None:
             found = newest_fit(connection, shown_track(connection, study.id, track).id)
-            if found is not None and found.error:
-                raise Conflict(f"The newest fit failed, so there are no present scores. {found.error}")
         else:
             found = find_fit(connection, study.id, fit)
+        if found is not None and found.error:
+            which = "The newest fit" if fit is None else f"Fit {fit}"
+            raise Conflict(f"{which} failed, so it has no scores. {found.error}")
         return iter([scores_table(connection, found, name)])
 
 
@@ -197,6 +203,7 @@ def session_table(site: Site, study: StoredStudy) -> Parts:
         *sessions.c[*named, "trap_failures", "load_failures"],
         IS_EXCLUDED.label("excluded"),
         func.coalesce(participants.c.verdict_reason, participants.c.rule_reason).label("exclusion_reason"),
+        *WEIGHT_COLUMNS,
         sessions.c.replies,
     )
     query = query.select_from(sessions.join(participants).join(tracks, tracks.c.id == sessions.c.track_id))
