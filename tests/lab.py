@@ -1,13 +1,25 @@
 """What tests of the app share: folders of images, a site in this process, and real servers."""
 
 from fastapi.testclient import TestClient
-from sqlalchemy import select, update
+from sqlalchemy import select, text, update
 
 from app.base.database import schema
 from app.web.server import create_app
 from app.worker.runner import run_job
 from app.worker.sweep import record_heartbeat, sweep
 from harness.servers import ADMIN, make_study, read_csv
+
+ADDED_COLUMNS = {
+    "0002": [("events", "participant_id")],
+    "0004": [("participants", "weight"), ("participants", "weight_reason"), ("pairs", "easy")],
+}
+
+
+def step_back(connection, revision):
+    """Give a database the tables of an earlier schema, so that it is migrated again."""
+    for table, column in (added for later, own in ADDED_COLUMNS.items() if later > revision for added in own):
+        connection.execute(text(f"ALTER TABLE {table} DROP COLUMN {column}"))
+    connection.execute(text("UPDATE alembic_version SET version_num = :revision"), {"revision": revision})
 
 
 class Person:

@@ -64,7 +64,8 @@ class Resamples:
         doubtful = ~self.trusted
         doubtful[: fit.observations.size] &= ~fit.observations.is_reference
         trusted = abs(contrasts) @ doubtful == 0
-        observers = np.maximum(self.observers[contrasts.indices[contrasts.indptr[:-1]]], FEWEST_OBSERVERS)
+        fewest = np.minimum.reduceat(self.observers[contrasts.indices], contrasts.indptr[:-1])
+        observers = np.maximum(fewest, FEWEST_OBSERVERS)
         se = np.zeros(len(trusted))
         se[trusted] = np.nanstd(contrasts[trusted] @ self.theta.T, axis=1, ddof=1)
         resampled = [se / np.sqrt(1 - 1 / observers), observers - 1]

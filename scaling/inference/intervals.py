@@ -82,8 +82,8 @@ class Uncertainty:
             )
             expected = (fit.centred_variances(nudged.factorise()) - variance) * (1 - _STEP) / _STEP
         ratio, freedom = _ratios(variance, (self._influences**2).sum(axis=1), expected)
-        self._dataset_ratio, self._dataset_freedom = _dataset_means(fit, ratio, freedom)
-        self.unknowns = self._standard_errors(variance, ratio, freedom, np.arange(len(variance)))
+        self._of_datasets = _dataset_means(fit, ratio, freedom)
+        self.unknowns = _standard_errors(variance, ratio, freedom, self._of_datasets)
         self.ratio = np.divide(self.unknowns.se**2, variance, out=np.ones(len(variance)), where=variance > 0)
 
     @one_blas_thread()
@@ -102,26 +102,27 @@ class Uncertainty:
             for other in (columns, residual)
         )
         ratio, freedom = _ratios(variance, ((contrasts @ self._influences) ** 2).sum(axis=1), expected)
-        return self._standard_errors(variance, ratio, freedom, contrasts.indices[contrasts.indptr[:-1]])
+        sums = np.add.reduceat(self._of_datasets[:, contrasts.indices], contrasts.indptr[:-1], axis=1)
+        return _standard_errors(variance, ratio, freedom, sums / np.diff(contrasts.indptr))
 
     @cached_property
     def _residual_matrix(self) -> csr_array:
         return self._residual.matrix() if self._residual else csr_array((self._fit.design.size,) * 2)
 
-    def _standard_errors(
-        self, variance: Floats, ratio: Floats, freedom: Floats, unknown: Ints
-    ) -> StandardErrors:
-        """Multiply each variance by its ratio, once that is shrunk towards the dataset's mean ratio.
 
-        `unknown` says, for each variance, which unknown's dataset that is.
-        """
-        own = freedom / (freedom + _FREEDOM_OF_DATASET_MEAN)
-        ratio = np.maximum(own * ratio + (1 - own) * self._dataset_ratio[unknown], 1)
-        # Satterthwaite's approximation: only the excess over like observers is estimated.
-        noise = own * (1 - own) / _FREEDOM_OF_DATASET_MEAN + (1 - own**2) / self._dataset_freedom[unknown]
-        return StandardErrors(
-            np.sqrt(variance * ratio), 1 / np.maximum(noise * (1 - 1 / ratio), 1 / _NORMAL_FREEDOM)
-        )
+def _standard_errors(variance: Floats, ratio: Floats, freedom: Floats, of_datasets: Floats) -> StandardErrors:
+    """Multiply each variance by its ratio, once that is shrunk towards the dataset's mean ratio.
+
+    `of_datasets` has two rows, as from `_dataset_means`, with a column for each variance.
+    """
+    dataset_ratio, dataset_freedom = of_datasets
+    own = freedom / (freedom + _FREEDOM_OF_DATASET_MEAN)
+    ratio = np.maximum(own * ratio + (1 - own) * dataset_ratio, 1)
+    # Satterthwaite's approximation: only the excess over like observers is estimated.
+    noise = own * (1 - own) / _FREEDOM_OF_DATASET_MEAN + (1 - own**2) / dataset_freedom
+    return StandardErrors(
+        np.sqrt(variance * ratio), 1 / np.maximum(noise * (1 - 1 / ratio), 1 / _NORMAL_FREEDOM)
+    )
 
 
 def _rating_excess(fit: Fit) -> Floats:
@@ -179,16 +180,20 @@ def _ratios(variance: Floats, observed: Floats, expected: Floats) -> tuple[Float
     return ratio, known * residual / (1 - residual)
 
 
-def _dataset_means(fit: Fit, ratio: Floats, freedom: Floats) -> tuple[Floats, Floats]:
-    """Return, for each unknown, the mean ratio in its dataset and cautious degrees of freedom for it."""
+def _dataset_means(fit: Fit, ratio: Floats, freedom: Floats) -> Floats:
+    """Return two rows: for each unknown, its dataset's mean ratio, and cautious degrees of freedom for it.
+
+    A rating scale's gain and offset take the mean over the conditions that it rated.
+    """
     data, design = fit.observations, fit.design
-    dataset = np.zeros(design.size, dtype=np.int64)
-    dataset[: data.size] = data.dataset
-    dataset[design.gain] = dataset[design.offset] = data.dataset[design.rated]
     # The errors within a content are correlated: its n conditions count as about sqrt(n).
     weight = freedom[: data.size] / np.sqrt(np.bincount(data.content)[data.content])
     total = sum_by(data.dataset, weight, 1) + 1
-    return ((sum_by(data.dataset, weight * ratio[: data.size], 1) + 1) / total)[dataset], total[dataset]
+    means = np.array([(sum_by(data.dataset, weight * ratio[: data.size], 1) + 1) / total, total])[
+        :, data.dataset
+    ]
+    of_scales = pd.DataFrame(means[:, design.rated].T).groupby(design.scale).mean()
+    return np.hstack([means, *[of_scales.reindex(range(design.scales), fill_value=1).to_numpy().T] * 2])
 
 
 def _score_terms(fit: Fit, group: Ints) -> tuple[_ScoreTerms, _ScoreTerms]:

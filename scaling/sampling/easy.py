@@ -30,9 +30,11 @@ def add_easy_pairs(batch: BatchBuilder, conditions: pd.DataFrame, guess: Floats 
     tests = np.flatnonzero(~allowed.is_reference)
     if not len(tests):
         return
-    poor = tests[loss[tests] >= min(_NEARLY_EASY_JOD, np.quantile(loss[tests], 1 - _LOWEST_SHARE))]
+    # The poor come in random order. Should they run out of pairs, the rest of the lower half follows.
+    poor_jod = min(_NEARLY_EASY_JOD, np.quantile(loss[tests], 1 - _LOWEST_SHARE))
+    rows = batch.rng.permutation(tests[loss[tests] >= min(poor_jod, np.median(loss[tests]))])
     wanted = len(batch.pairs) + count
-    for row in batch.rng.permutation(poor).tolist():
+    for row in rows[np.argsort(-np.minimum(loss[rows], poor_jod), kind="stable")].tolist():
         if len(batch.pairs) >= wanted:
             break
         for among in (allowed.in_content[allowed.content[row]], allowed.candidates(row)):

@@ -12,7 +12,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from sqlalchemy import select, text
+from sqlalchemy import select
 
 from app.base.database import schema
 from app.base.database.migrate import migrate
@@ -22,7 +22,7 @@ from app.base.site import Site
 from app.management.backups.archive import restore
 from harness.servers import TOKEN
 from tests.app.simulation import findings
-from tests.lab import Lab
+from tests.lab import Lab, step_back
 
 ARCHIVE = Path(__file__).with_name("first_schema_decisions.zip")
 
@@ -37,18 +37,24 @@ def upgraded(request, tmp_path):
         restore(site, tmp_path / "backup.zip", no_progress)
     if request.param == "postgresql in place":
         with site.database.write() as connection:
-            connection.execute(text("ALTER TABLE events DROP COLUMN participant_id"))
-            connection.execute(text("UPDATE alembic_version SET version_num = '0001'"))
+            step_back(connection, "0001")
         migrate(site.database)
     yield Lab(site, tmp_path)
     site.close()
+
+
+def as_before(now, then):
+    """A reply without the fields that have been added since."""
+    if isinstance(then, list):
+        return [as_before(one, other) for one, other in zip(now, then, strict=True)]
+    return {name: as_before(now[name], then[name]) for name in then} if isinstance(then, dict) else now
 
 
 def test_old_decisions_stay_private_and_go_with_their_person(upgraded):
     lab, events = upgraded, schema.events
     then = json.loads((lab.folder / "replies.json").read_text())
     for route in ("/events", "/fits", "/participants"):
-        assert lab.call("GET", route).json() == then[route]
+        assert as_before(lab.call("GET", route).json(), then[route]) == then[route]
     about = select(events.c.participant_id).where(events.c.participant_id.is_not(None)).order_by(events.c.id)
     assert [number for (number,) in lab.rows(about)] == [1, 12, 1, 1, 12, 2, 2, 2, 13, 14]
     public = [message for (message,) in lab.rows(select(events.c.message).filter_by(participant_id=None))]
@@ -86,6 +92,6 @@ def test_old_fits_and_analyses_are_shown_as_they_were(upgraded):
     assert failed["summary"] == {}
     assert "scripted failure" in lab.admin.get(f"{home}/fits").text
     assert lab.admin.get(f"{home}/results?fit={failed['id']}").status_code == 200
-    assert lab.call("GET", "/progress").json()["fit"] == then["/fits"][0]
+    assert as_before(lab.call("GET", "/progress").json()["fit"], then["/fits"][0]) == then["/fits"][0]
     slope = then["/fits"][0]["summary"]["rating_scales"][0]["a"]
     assert f"{slope:.2f}" in lab.admin.get(f"{home}/results").text

@@ -12,7 +12,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import func, inspect, select, text
+from sqlalchemy import func, inspect, select, text, update
 
 from app.base.database import migrate, schema
 from app.base.errors import Refusal
@@ -21,7 +21,8 @@ from app.base.site import Site
 from app.web.api.participants import COOKIE
 from harness.servers import TOKEN, read_csv
 from photometry import stimulus
-from tests.lab import Lab
+from tests.app.simulation import take_part
+from tests.lab import Lab, step_back
 
 # A data folder that jodlab 0.1.0 wrote, with its exports. It is what users have: never write it again.
 ARCHIVE = Path(__file__).with_name("first_schema.zip")
@@ -132,3 +133,39 @@ def test_a_data_folder_of_the_first_schema_opens_whole(tmp_path):
     lab.work()
     assert lab.call("GET", "/progress").json()["fit"]["judgments"] == 10
     lab.site.close()
+
+
+def test_a_study_with_answers_keeps_its_scores_and_is_told_what_attention_would_change(lab):
+    for name in ("study", "unused", "unconverged"):
+        lab.study(name, analysis={"observer_model": "equal"}, exclusion={"max_failed_traps": 1})
+    take_part(lab, 5)
+    take_part(lab, 2, "one-sided")
+    take_part(lab, 1, study="unconverged")
+    before = lab.table("scores")
+    with lab.site.database.write() as connection:  # As 0.1.0 stored them.
+        for row in connection.execute(select(schema.studies)).all():
+            del row.settings["analysis"]["observer_model"], row.settings["session"]["easy_pairs"]
+            connection.execute(update(schema.studies).filter_by(id=row.id).values(settings=row.settings))
+        for row in connection.execute(select(schema.fits)).all():
+            summary = {
+                k: v for k, v in row.summary.items() if k not in ("guessing", "observer_model", "weightless")
+            }
+            summary["diagnostics"] = [{"code": "not-converged", "message": "It did not."}] * (
+                row.track_id == 3
+            )
+            connection.execute(update(schema.fits).filter_by(id=row.id).values(summary=summary))
+        step_back(connection, "0003")
+    migrate.migrate(lab.site.database)
+
+    models = [
+        lab.call("GET", study=name).json()["settings"]["analysis"]["observer_model"]
+        for name in ("study", "unused")
+    ]
+    assert models == ["equal", "attention"]
+    assert "It did not." in lab.call("GET", "/scores.csv", 409, study="unconverged").text
+    assert "Reload in a moment" in lab.admin.get("/admin/studies/study/results").text
+    lab.work()
+    pd.testing.assert_frame_equal(lab.table("scores"), before, check_exact=True)
+    told = lab.admin.get("/admin/studies/study/results").text
+    assert "2 of 7 observers guessed" in told
+    assert "would give them no weight" in told

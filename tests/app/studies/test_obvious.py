@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import select, text
+from sqlalchemy import select
 
 from app.base.database import schema
 from app.base.database.migrate import migrate
@@ -17,6 +17,7 @@ from app.studies.stimuli.review import review
 from harness.servers import make_study
 from migrations.versions.r0003_obvious_patterns import equivalent_patterns
 from scaling.keys import matches_glob
+from tests.lab import step_back
 
 LEVELS = (2, 6, 14, 40)
 
@@ -58,7 +59,7 @@ def test_a_stored_study_keeps_its_obvious_conditions(lab, tmp_path):
     for name, patterns in (("study", ["*_40", "*c1*"]), ("plain", ["*_40", "unused"]), ("none", [])):
         make_study(lab.site, tmp_path / "in", name, session={"obvious": patterns})
     with lab.site.database.write() as connection:
-        connection.execute(text("UPDATE alembic_version SET version_num = '0002'"))
+        step_back(connection, "0002")
     migrate(lab.site.database)
     with lab.site.database.read() as connection:
         stored = {row.name: row.settings for row in connection.execute(select(schema.studies))}
