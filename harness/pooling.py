@@ -34,7 +34,7 @@ class Experiment:
 
         Pooled scores would be smooth in the factors, and so would flatter the pooled model.
         """
-        return scaling.scale(self.comparisons, conditions=self.conditions).fit.jod
+        return scaling.scale(self.comparisons, conditions=self.conditions, observer_model="equal").fit.jod
 
     @property
     def tests(self) -> int:
@@ -119,9 +119,11 @@ def held_out_loss(experiment: Experiment, whole: int, used: int, seed: int, mode
     """Return the held-out log-loss of a fit to the first `used` judgments, in an order drawn from `seed`.
 
     The judgments after the first `whole` are held out, so fits of different sizes are judged on the same
-    ones.
+    ones. Everyone weighs the same, as under pwcmp's prior, so that the models alone differ.
     """
     order = np.random.default_rng(_FIRST_SEED + seed).permutation(len(experiment.comparisons))
     fitted, held_out = (experiment.comparisons.take(rows) for rows in (order[:used], order[whole:]))
-    result = scaling.scale(fitted, conditions=experiment.conditions, model=model, prior=prior)
+    result = scaling.scale(
+        fitted, conditions=experiment.conditions, model=model, prior=prior, observer_model="equal"
+    )
     return experiment.log_loss(result.provisional, held_out)

@@ -23,8 +23,8 @@ from scaling.observers.votes import LEADS_JOD, Votes
 _LAPSE = 0.02
 _CHANCE = _LAPSE + (1 - 2 * _LAPSE) * probit(np.outer(LEADS_JOD, SENSITIVITIES)).win
 _LOG_RATIO = np.log(2 * _CHANCE)
-# The log-likelihood ratio, at the best sensitivity, from which someone's choices depend on the images.
-_FOLLOWS_THE_IMAGES = 1.0
+# The log-likelihood ratio, at the best sensitivity, from which choices clearly depend on the images.
+_FOLLOWS_THE_IMAGES = 5.0
 # The length of a solver's last step. The error that it leaves is far smaller.
 _TOLERANCE_JOD = 0.4
 
@@ -86,10 +86,7 @@ def _judge(votes: Votes, leads_jod: Floats, records: ObserverRecords, jod: Float
     """Classify the observers, given the predicted lead of the image that got each vote."""
     by_lead, left, right = votes.by_lead(leads_jod), votes.left, votes.decided - votes.left
     forwards, backwards = by_lead @ _LOG_RATIO, by_lead @ _LOG_RATIO[::-1]
-    # A table that lists the winner first records no sides. It shows as a whole crowd that never changes
-    # sides, or as a person who never does and yet follows the images.
-    has_sides = (np.minimum(left, right) > 0) | (forwards.max(axis=1) < _FOLLOWS_THE_IMAGES)
-    has_sides &= (votes.decided > 0) & bool(left.any() and right.any())
+    has_sides = _has_sides(left, right, forwards)
     # Half of the careless toss a fair coin, and half a bent one, whose bias is drawn from Beta(2, 2).
     bent = betaln(2 + left, 2 + right) - betaln(2, 2) + votes.decided * np.log(2)
     habit = has_sides * (np.logaddexp(0, bent) - np.log(2))
@@ -99,3 +96,16 @@ def _judge(votes: Votes, leads_jod: Floats, records: ObserverRecords, jod: Float
     return Choosers(
         verdicts, votes, leads_jod, by_lead, left / np.where(has_sides, votes.decided, np.nan), jod
     )
+
+
+def _has_sides(left: Floats, right: Floats, forwards: Floats) -> Bools:
+    """Mark those whose choices of a side are real, and no artefact of a table that lists the winner first.
+
+    Such a table shows as a whole crowd that never changes sides; or, beside other tables, as people who never
+    do and yet follow the images, singly or taken together.
+    """
+    is_listed = np.full(len(left), not (left.any() and right.any()))
+    for never_changes in (left == 0, right == 0):
+        evidence = np.maximum(forwards.max(axis=1), forwards[never_changes].sum(axis=0).max())
+        is_listed |= never_changes & (evidence >= _FOLLOWS_THE_IMAGES)
+    return np.asarray(~is_listed & (left + right > 0))

@@ -116,7 +116,8 @@ def commands_page():
 def exports_page():
     tables = [f"| `{name}` | {_line(table.__doc__)} |" for name, table in TABLES.items()]
     tables += [
-        "| `pwcmp` | The fit's comparisons, for pwcmp's `pw_scale_table(T, 'scene')`. Ties go to "
+        "| `pwcmp` | The fit's comparisons, less participants without weight, for pwcmp's "
+        "`pw_scale_table(T, 'scene')`. Ties go to "
         "each side in turn. |",
         "| `sureal` | The raw ratings of one rating scale, as a JSON dataset file for sureal. |",
     ]
@@ -126,7 +127,8 @@ def exports_page():
         "STUDY --table TABLE`.",
         "\n".join(["| Table | Holds |", "| --- | --- |", *tables]),
         "`jodlab scale comparisons.csv --ratings ratings.csv` gives the study's own scores: it leaves out "
-        "the rows that the study's fit leaves out. Add `--conditions` and `--model` for a pooled fit. "
+        "the rows that the study's fit leaves out. Add `--conditions` and `--model` for a pooled fit, and "
+        "`--observer-model` if the study's is `equal`. "
         "`?earlier=false` leaves imports out of an export. `scores` and `opinions` wait for a fit that has "
         "seen every answer, exclusion and import from before the request. After 30 s without one the status "
         "is 409, never old scores; `?fit=ID` gives an earlier fit at once. In CSV, text that a spreadsheet "

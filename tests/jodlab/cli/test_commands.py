@@ -17,7 +17,9 @@ def test_the_simulated_demo_ends_near_its_truth_and_says_that_it_is_simulated(tm
         assert f"Participants: {server.url}/s/demo" in server.output()
         assert server.get("/healthz").json()["worker"]
         scores, comparisons = server.table("demo", "scores"), server.table("demo", "comparisons")
+        sessions = server.table("demo", "sessions")
     assert "Traceback" not in server.output()
+    assert 1 <= (sessions.weight == 0).sum() <= 4  # Three of its twelve people are careless.
     assert scores.simulated.all()
     assert comparisons.simulated.all()
     assert (comparisons.dataset_a != comparisons.dataset_b).mean() > 0.3

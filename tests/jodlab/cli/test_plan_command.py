@@ -3,6 +3,7 @@
 import io
 
 import pandas as pd
+import pytest
 from typer.testing import CliRunner
 
 from jodlab.cli import cli
@@ -24,3 +25,18 @@ def test_the_command_reads_a_table_and_stops_where_the_rules_do(tmp_path):
     run = CliRunner().invoke(cli, ["plan", str(tmp_path / "design.csv"), *arguments.split()])
     assert pd.read_csv(io.StringIO(run.stdout))["judgments"].max() == 12
     assert "The rules allow no more pairs" in run.stderr
+
+
+def test_careless_people_are_paid_for_and_buy_nothing():
+    def last(*more):
+        arguments = (
+            "plan --contents 2 --versions 4 --trials 60 --model independent --seeds 2 --batch-size 300"
+        )
+        run = CliRunner().invoke(cli, [*arguments.split(), *more])
+        return pd.read_csv(io.StringIO(run.stdout)).iloc[-1], run.stderr
+
+    (mixed, said), (attentive, _) = last("--people", "40", "--careless", "0.5"), last("--people", "20")
+    assert "50% careless observers" in said
+    assert (mixed["judgments"], attentive["judgments"]) == (2400, 1200)
+    assert mixed["width_jod"] == pytest.approx(attentive["width_jod"], rel=0.12)
+    assert mixed["rmse_jod"] < 0.4  # With equal weights the scale would halve, for an error over 1 JOD.

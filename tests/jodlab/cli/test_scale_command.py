@@ -33,6 +33,20 @@ def test_scores_go_to_standard_output_and_words_to_standard_error(folder):
     assert "Fixed at 0 as references: ref." in done.stderr
 
 
+def test_guessers_are_counted_aloud_and_listed_with_their_weight(folder):
+    done = run("pairs.csv --reference ref --observers people.csv")
+    people = pd.read_csv("people.csv")
+    lost = people[people["weight"] == 0]
+    assert len(lost) == 3
+    assert "3 of 15 observers guessed" in done.stderr
+    assert "chose the left side 100% of the time" in set(lost["weight_reason"])
+    everyone = run("pairs.csv --reference ref --observer-model equal")
+    assert "no weight" not in everyone.stderr
+    kept = run("pairs.csv --reference ref " + " ".join(f"--keep {name}" for name in lost["observer"]))
+    assert "3 seemed to guess but were kept by hand" in kept.stderr
+    assert kept.stdout == everyone.stdout != done.stdout
+
+
 def test_every_further_result(folder):
     done = run(
         "pairs.csv --ratings ratings.csv --conditions conditions.csv -o scores.csv --bootstrap 20 "
