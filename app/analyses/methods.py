@@ -168,7 +168,7 @@ def _exclusions(inputs: AnalysisInput) -> Iterator[str]:
     if inputs.data.excluded:
         yield "The numbers above leave the excluded out."
     else:
-        yield "Nobody was excluded."
+        yield "Nobody was excluded by a rule or by hand."
 
 
 def _weights(scale: Scale) -> Iterator[str]:

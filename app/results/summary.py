@@ -59,7 +59,7 @@ class GuessingSummary(BaseModel):
     weightless_people: int = Field(description="Those who are given no weight.")
     weightless_answers: int
     unchecked_people: int = Field(description="Those whose answers cannot tell guessing from attention.")
-    unchecked_answers: int
+    unchecked_share: float = Field(description="Of the comparisons or, without any, of the ratings.")
     kept_people: int = Field(description="Those who would have no weight, but for a decision by hand.")
     unit_ratio: float | None = Field(
         description="How long distances are with equal weights, as a share of those without the weightless."

@@ -104,17 +104,19 @@ class Attention:
     def guessing(self) -> Guessing:
         """How many are given no weight or could not be checked, and how far that moves the unit."""
         data, table = self.data, self.weights
-        answers = round(data.pairs.count.sum() + data.summaries.n.sum())
+        compared, rated = data.pairs.count.sum(), data.summaries.n.sum()
         weightless, checked = table[table["careless"] & ~table["kept"]], table[table["checked"]]
         people = table["observer"].nunique()
+        # Beside comparisons, careless ratings add noise but leave the unit alone: their gain takes it up.
+        sets_unit = checked.loc[checked["task"] == ("comparisons" if compared else "ratings"), "answers"]
         return Guessing(
             applied=self.applied,
             people=people,
-            answers=answers,
+            answers=round(compared + rated),
             weightless_people=weightless["observer"].nunique(),
             weightless_answers=round(weightless["answers"].sum()),
             unchecked_people=people - checked["observer"].nunique(),
-            unchecked_answers=answers - round(checked["answers"].sum()),
+            unchecked_share=float(1 - sets_unit.sum() / (compared or rated)) if compared + rated else 0.0,
             kept_people=table.loc[table["careless"] & table["kept"], "observer"].nunique(),
             unit_ratio=self._unit_ratio() if len(weightless) else None,
         )

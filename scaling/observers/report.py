@@ -20,8 +20,10 @@ class Guessing:
         The named observers, and all answers, named or not. A mean of n ratings counts as n.
     weightless_people, weightless_answers : int
         Those who are given no weight, and their answers.
-    unchecked_people, unchecked_answers : int
-        Those whose answers cannot tell guessing from attention, and all answers of that kind.
+    unchecked_people : int
+        Those whose answers cannot tell guessing from attention.
+    unchecked_share : float
+        The share of such answers among those that set the unit: the comparisons or, without any, the ratings.
     kept_people : int
         Those who would have no weight, but for a decision by hand.
     unit_ratio : float or None
@@ -35,20 +37,15 @@ class Guessing:
     weightless_people: int
     weightless_answers: int
     unchecked_people: int
-    unchecked_answers: int
+    unchecked_share: float
     kept_people: int
     unit_ratio: float | None
-
-    @property
-    def is_doubtful(self) -> bool:
-        """Whether enough answers went unchecked for guessers among them to matter."""
-        return self.unchecked_answers > NOTABLE_UNCHECKED_SHARE * self.answers
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         """Warn of people who are given no weight, and of answers that could not be checked."""
         if self.weightless_people:
             yield Diagnostic("guessers", self._of_the_weightless())
-        if self.is_doubtful:
+        if self.unchecked_share > NOTABLE_UNCHECKED_SHARE:
             yield Diagnostic("guessing-unchecked", self._of_the_unchecked())
 
     def all_clear(self) -> str | None:
@@ -80,8 +77,8 @@ class Guessing:
         return f"{who} count in full. The observer model “attention” would give them no weight{moved}."
 
     def _of_the_unchecked(self) -> str:
-        share = self.unchecked_answers / self.answers
-        which = "" if share == 1 else f" for {share:.0%} of the answers"
+        share = self.unchecked_share
+        which = "" if share == 1 else f" for {share:.0%} of the answers that set the unit"
         cause = (
             f"That takes {FEWEST_PEOPLE} or more named observers, each with {FEWEST_ANSWERS} answers of "
             "which some are easy"
