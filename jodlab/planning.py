@@ -211,7 +211,7 @@ def plan(
         tables.append(table)
         verdicts.append(verdict(table, budget or (people or 0) * trials, target_width, in_hand))
         log.info(verdicts[-1])
-    verdicts.append(assumptions(range_jod, in_hand, careless, has_truth=truth is not None))
+    verdicts.append(assumptions(range_jod, in_hand, careless, trials, has_truth=truth is not None))
     log.info(verdicts[-1])
     return PlanResult(pd.concat(tables, ignore_index=True), verdicts, target_width)
 

@@ -2,8 +2,6 @@
 
 # Nobody loses their weight on fewer answers.
 FEWEST_ANSWERS = 20
-# Below this share of the answers, any guessers among the unchecked cannot move the unit by much.
-NOTABLE_UNCHECKED_SHARE = 0.2
 # These samplers ask about pairs that look alike, on which guessing is as good as looking.
 _AVOID_EASY_PAIRS = ("information", "similar-quality")
 

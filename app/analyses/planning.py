@@ -50,6 +50,6 @@ def planning(inputs: AnalysisInput, options: PlanOptions, findings: Findings) ->
     in_hand = tables["comparisons"] is not None or tables["ratings"] is not None
     target = sampling.target_width_jod
     findings.say(verdict(table, options.people * settings.session.trials, target, in_hand))
-    findings.say(assumptions(options.range_jod, in_hand, options.careless))
+    findings.say(assumptions(options.range_jod, in_hand, options.careless, settings.session.trials))
     findings.figure("plan", "Error and interval width against cost", plan_figure(table, target))
     findings.table("plan", "After each simulated batch", table.drop(columns=["sampler", "model"]))

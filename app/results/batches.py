@@ -18,9 +18,11 @@ from app.results.fitting import FitAttempt, refit
 from app.results.weights import weightless_ids
 from app.studies.records import StoredStudy, conditions_frame, study_by_id, track_by_id
 from app.studies.spec import Sampling
-from scaling.checking import FEWEST_ANSWERS, NOTABLE_UNCHECKED_SHARE
+from scaling.checking import FEWEST_ANSWERS
 
 MOST_PAIRS = 10_000
+# A study does not stop at its target while more than this share of its answers may soon lose their weight.
+MOST_AWAITING_CHECK = 0.2
 
 
 def _taken(connection: Connection, track_id: int) -> pd.DataFrame:
@@ -52,7 +54,7 @@ def _awaits_checking(connection: Connection, study: StoredStudy, track_id: int, 
     at_work = set(connection.scalars(select(sessions.c.participant_id).where(*is_at_work(track_id))))
     given = answers_to_fit(attempt.data.answers, attempt.data.excluded).participant_id.value_counts()
     unchecked = given[given.index.isin(at_work) & (given < FEWEST_ANSWERS)]
-    return bool(unchecked.sum() > NOTABLE_UNCHECKED_SHARE * given.sum())
+    return bool(unchecked.sum() > MOST_AWAITING_CHECK * given.sum())
 
 
 def _pending(connection: Connection, track_id: int) -> pd.DataFrame:

@@ -73,6 +73,11 @@ def load_people(connection: Connection, track_id: int) -> pd.DataFrame:
     return fetch_frame(connection, query).set_index("id").astype(kinds)
 
 
+def unused_ids(people: pd.DataFrame) -> set[int]:
+    """Return the ids of those from `load_people` who are excluded, or had no weight in the newest fit."""
+    return set(people.index[people.excluded | ((people.weight == 0) & ~people.observer_kept)])
+
+
 def canonical_table(
     answers: pd.DataFrame, conditions: pd.DataFrame, people: pd.DataFrame, kind: str
 ) -> pd.DataFrame:
@@ -184,11 +189,11 @@ def collected_as_imports(connection: Connection, study: StoredStudy) -> list[Imp
     track = find_track(connection, study.id, "real")
     assert track is not None
     people = load_people(connection, track.id)
-    answers = answers_to_fit(load_answers(connection, track.id), people.index[people.excluded])
+    answers = answers_to_fit(load_answers(connection, track.id), unused_ids(people))
     conditions = conditions_frame(connection, study.id)
     frames = {kind: canonical_table(answers, conditions, people, kind) for kind in ("comparisons", "ratings")}
     frames["ratings"]["rating_scale"] = pd.Categorical([study.name] * len(frames["ratings"]))
-    notes = ["Collected in that study, less its exclusions."]
+    notes = ["Collected in that study, less those who were excluded or had no weight."]
     return [
         Imported(kind, study.name, frame, notes, collected=True)
         for kind, frame in frames.items()

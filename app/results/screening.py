@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 from sqlalchemy import bindparam, select, update
 
-from app.base.database.schema import participants, sessions, tracks
+from app.base.database.schema import fits, participants, sessions, tracks
 from app.base.running_job import PAUSE_FACTOR, Job
 from app.results.data import TrackData, json_rows, load_data, observer_name
 from app.results.fits import newest_fit
@@ -77,7 +77,10 @@ def broken_rules(rules: Exclusion, statistics: ParticipantStatistics, has_comple
 
 
 def screen_job(job: Job, track_id: int) -> None:
-    """Store each participant's statistics and broken rules. If that changes exclusions, outdate the fit."""
+    """Store each participant's statistics and broken rules. If that changes exclusions, outdate the fit.
+
+    Statistics and flags are worked out afresh only when there are new answers; the rules are always applied.
+    """
     started, site = time.monotonic(), job.site
     with site.database.read() as connection:
         track, fit = track_by_id(connection, track_id), newest_fit(connection, track_id)
@@ -90,8 +93,13 @@ def screen_job(job: Job, track_id: int) -> None:
             sessions.c.track_id == track_id, sessions.c.outcome == "complete"
         )
         completed = set(connection.scalars(finishers))
+        last_screened = connection.scalar(select(fits.c.last_judgment).where(fits.c.id == track.screened_fit))
 
-    statistics, changed, outdates_fit = statistics_of(data, settings.analysis), [], False
+    if last_screened == data.answers.id.max():
+        statistics = {one.id: ParticipantStatistics(**one.statistics) for one in people if one.statistics}
+    else:
+        statistics = statistics_of(data, settings.analysis)
+    changed, outdates_fit = [], False
     for person in people:
         own = statistics.get(person.id)
         reason = (

@@ -61,6 +61,7 @@ class GuessingSummary(BaseModel):
     unchecked_people: int = Field(description="Those whose answers cannot tell guessing from attention.")
     unchecked_share: float = Field(description="Of the comparisons or, without any, of the ratings.")
     kept_people: int = Field(description="Those who would have no weight, but for a decision by hand.")
+    dissenting_people: int = Field(description="Those who disagree with most, but agree with each other.")
     unit_ratio: float | None = Field(
         description="How long distances are with equal weights, as a share of those without the weightless."
     )

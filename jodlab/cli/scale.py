@@ -151,8 +151,10 @@ def _report_screening(table: "DataFrame") -> None:
     if table.empty:
         log.warning("The tables name no observers, so there is nobody to screen.")
     else:
-        weightless = (table["weight"] == 0).sum()
-        used = f"{weightless} of them have no weight" if weightless else "All of them are in the scores"
-        say(f"Flagged {table['flagged'].sum()} of {len(table)} observers. {used}.")
+        flagged, weightless = (
+            table["observer"][rows].nunique() for rows in (table["flagged"], table["weight"] == 0)
+        )
+        used = f"Without weight: {weightless}" if weightless else "All of them are in the scores"
+        say(f"Flagged {flagged} of {table['observer'].nunique()} observers. {used}.")
     for row in table[table["flagged"]].itertuples():
         say(f"Observer {row.observer} ({row.task}{'' if row.weight else ', no weight'}): {row.reason}.")

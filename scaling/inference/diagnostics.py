@@ -18,7 +18,8 @@ NOT_CONVERGED = (
     "The fit did not converge, so its scores are not to be used. "
     "Use the default prior, or collect more comparisons."
 )
-_NOT_JUDGED = "not judged yet"
+NOT_JUDGED = "Not judged, or only by observers without weight, so without a score: {}."
+_NOT_JUDGED = "not judged yet, or only by observers without weight"
 _RATED_ONLY = "only rated, and no comparisons give its ratings a JOD unit"
 _INFINITE = "won or lost every comparison, which this prior takes for an infinite distance"
 
@@ -66,7 +67,7 @@ def _of_the_run(fit: Fit, resamples: Resamples | None) -> Iterator[Diagnostic]:
     if not len(data.pairs.count) and not len(data.summaries.n):
         yield Diagnostic("no-data", "There are no judgments of two different conditions, and no ratings.")
     elif unjudged.any():
-        yield Diagnostic("not-judged", f"Not judged, so without a score: {some(data.names(unjudged))}.")
+        yield Diagnostic("not-judged", NOT_JUDGED.format(some(data.names(unjudged))))
     if data.unlisted:
         missing = some(data.names(np.arange(data.size - data.unlisted, data.size)))
         yield Diagnostic(

@@ -45,6 +45,7 @@ class Comparisons:
 
     `pair` is the row's place in `Pairs`, and `observer` a number or `ANONYMOUS`. The pair's first condition
     won `wins` of the row's `count` judgments; `first_is_a` says whether the table listed it as side a.
+    `has_sides` is false for the rows of a table that always chooses one side, as by listing the winner first.
     """
 
     pair: Ints
@@ -52,6 +53,7 @@ class Comparisons:
     wins: Floats
     count: Floats
     first_is_a: Bools
+    has_sides: Bools
 
 
 @dataclass(frozen=True)
@@ -254,7 +256,11 @@ def _records(tables: Sequence[pd.DataFrame], observer: Ints, size: int) -> Obser
 def _sum_comparisons(
     tables: Sequence[pd.DataFrame], left: Ints, right: Ints, observer: Ints, size: int
 ) -> tuple[Pairs, Comparisons]:
-    count, share = _numbers(tables, "count"), np.concatenate([np.zeros(0), *map(share_for_a, tables)])
+    shares = [share_for_a(table) for table in tables]
+    count, share = _numbers(tables, "count"), np.concatenate([np.zeros(0), *shares])
+    has_sides = np.concatenate(
+        [np.zeros(0, bool), *(np.full(len(one), 0 in one and 1 in one) for one in shares)]
+    )
     # A condition shown against itself says nothing about the scale.
     useful = (left != right) & (count > 0)
     left, right, count, share = left[useful], right[useful], count[useful], share[useful]
@@ -262,7 +268,7 @@ def _sum_comparisons(
     pair, codes = pd.factorize(np.minimum(left, right) * size + np.maximum(left, right), sort=True)
     first, second = np.divmod(codes, max(size, 1))
     pairs = Pairs(first, second, sum_by(pair, wins, len(codes)), sum_by(pair, count, len(codes)))
-    return pairs, Comparisons(pair, observer[useful], wins, count, left < right)
+    return pairs, Comparisons(pair, observer[useful], wins, count, left < right, has_sides[useful])
 
 
 def _sum_ratings(

@@ -13,9 +13,9 @@ from scaling.errors import ScalingError
 from scaling.keys import some
 from scaling.model.fitting import ANCHORED, Fit, fit
 from scaling.model.observations import ANONYMOUS, Observations
-from scaling.observers.choices import Choosers, judge_choosers
+from scaling.observers.choices import Choosers
 from scaling.observers.leaving_out import without_absent_observers, without_comparisons, without_ratings
-from scaling.observers.opinions import RatersOfScale, judge_raters
+from scaling.observers.opinions import RatersOfScale
 from scaling.observers.raters import Raters
 from scaling.observers.report import Guessing
 from scaling.observers.weights import WEIGHT_COLUMNS, weights_of_choosers, weights_of_raters
@@ -81,7 +81,9 @@ class Attention:
     @cached_property
     def of_scales(self) -> list[RatersOfScale]:
         """The verdicts on the raters of each rating scale, in the order of `raters`."""
-        return judge_raters(self.raters, self.data.records)
+        return [
+            RatersOfScale(self.data, self.raters, scale) for scale in np.unique(self.raters.scale).tolist()
+        ]
 
     @cached_property
     def choosers(self) -> Choosers | None:
@@ -90,7 +92,7 @@ class Attention:
             return None
         everyone = self._fit_of_everyone
         # Another prior may make a distance infinite, and so predict nothing of it.
-        return judge_choosers(everyone if everyone.prior == "reduced-bias" else fit(self.data))
+        return Choosers(everyone if everyone.prior == "reduced-bias" else fit(self.data))
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -118,6 +120,7 @@ class Attention:
             unchecked_people=people - checked["observer"].nunique(),
             unchecked_share=float(1 - sets_unit.sum() / (compared or rated)) if compared + rated else 0.0,
             kept_people=table.loc[table["careless"] & table["kept"], "observer"].nunique(),
+            dissenting_people=table.loc[table["dissenting"], "observer"].nunique(),
             unit_ratio=self._unit_ratio() if len(weightless) else None,
         )
 

@@ -6,9 +6,7 @@ log-normal about the crowd's. Comparisons and ratings each supply the evidence, 
 module turns it into probabilities and verdicts.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
 
 import numpy as np
 from scipy.special import betaln, expit, logit, softmax
@@ -23,8 +21,10 @@ FEWEST_PEOPLE = 3
 _LIKELY_GUESSING = 0.7
 # Nor unless their trials were so easy that a guesser would be expected to leave this log-likelihood ratio.
 _LEAST_EXPECTED_EVIDENCE = 3.0
-# Unless the crowd as a whole beats chance by this log-likelihood ratio, there is nothing to hold anyone to.
+# Unless the others together beat chance by this log-likelihood ratio, there is nothing to hold anyone to.
 _LEAST_EVIDENCE_OF_CROWD = 8.0
+# The log-likelihood ratio that names a kind of carelessness.
+_CLEAR_EVIDENCE = 2.0
 
 SENSITIVITIES = np.geomspace(0.1, 6, 36)
 _SD_OF_LOG_SENSITIVITY = 0.3
@@ -42,9 +42,6 @@ _FEWEST_TO_LEARN_FROM = 10
 # one person's rate to the crowd's, are each worth so many traps.
 _USUAL_PASS_RATE = 0.9
 _WORTH_IN_TRAPS = 12.0
-_MOST_ROUNDS = 8
-# Another round, with better predictions, would not overturn verdicts whose chance of error is this small.
-_BEYOND_DOUBT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -69,8 +66,9 @@ class Verdicts:
     """Each person's probability of `guessing`, and what follows from it.
 
     Someone who `has_enough` answers is `checked` if their trials could have shown guessing. `careless` marks
-    those who are checked and likely guessing, and `backwards` those of them whose answers run against the
-    scale. `crowd` is the posterior probability that the crowd has each of `SENSITIVITIES`.
+    those who are checked and likely guessing. Of those, the answers of the `backwards` run against the scale,
+    and the `one_sided` keep to a side. The `dissenting` would be careless, but that they agree with each
+    other. `crowd` is the posterior probability that the crowd has each of `SENSITIVITIES`.
     """
 
     guessing: Floats
@@ -78,16 +76,21 @@ class Verdicts:
     checked: Bools
     careless: Bools
     backwards: Bools
+    one_sided: Bools
+    dissenting: Bools
     crowd: Floats
 
 
-def classify(evidence: AttentionEvidence, records: ObserverRecords, guessers_pass: float) -> Verdicts:
+def classify(
+    evidence: AttentionEvidence, left_out: Bools, records: ObserverRecords, guessers_pass: float
+) -> Verdicts:
     """Learn the share of guessers and the sensitivity of the rest, and judge each person in that light.
 
-    Traps add to the evidence. A guesser passes the share `guessers_pass` of them; what an attentive person
-    passes is learned, so traps that are too hard count for little.
+    The evidence holds everyone to the answers of those who are not `left_out`. Traps add to it. A guesser
+    passes the share `guessers_pass` of them; what an attentive person passes is learned, so traps that are
+    too hard count for little.
     """
-    agrees = evidence.forwards.sum(axis=0).max() >= _LEAST_EVIDENCE_OF_CROWD
+    agrees = evidence.forwards[~left_out].sum(axis=0).max() >= _LEAST_EVIDENCE_OF_CROWD
     forwards, backwards = (
         agrees * _over_sensitivities(ratios) - evidence.habit[:, None]
         for ratios in (evidence.forwards, evidence.backwards)
@@ -106,33 +109,11 @@ def classify(evidence: AttentionEvidence, records: ObserverRecords, guessers_pas
     checked &= checked.sum() >= FEWEST_PEOPLE and attentive >= max(2, (1 - _SHARES[-1]) * checked.sum())
     # However many others guess, a person's own answers must speak against them.
     careless = checked & (guessing > max(_LIKELY_GUESSING, share))
-    return Verdicts(guessing, has_enough, checked, careless, careless & (backwards @ crowd > 2), crowd)
-
-
-class _Judged(Protocol):
-    @property
-    def verdicts(self) -> Verdicts: ...
-
-
-Judged = TypeVar("Judged", bound=_Judged)
-
-
-def settle(judge_without: Callable[[Bools], Judged], kept: Bools) -> Judged:
-    """Judge everyone, leave out the careless, and judge everyone again, until verdicts are clear or repeat.
-
-    `judge_without` holds each person to the answers of those whom its mask does not leave out. People who
-    are `kept` by hand are judged like the rest, but never left out.
-    """
-    tried = [np.zeros(len(kept), bool)]
-    while True:
-        judged = judge_without(tried[-1])
-        verdicts = judged.verdicts
-        left_out = verdicts.careless & ~kept
-        doubt = np.minimum(verdicts.guessing, 1 - verdicts.guessing)
-        is_clear = (verdicts.checked & (doubt < _BEYOND_DOUBT))[verdicts.has_enough].all()
-        if is_clear or len(tried) == _MOST_ROUNDS or any((left_out == earlier).all() for earlier in tried):
-            return judged
-        tried.append(left_out)
+    is_backwards, one_sided = (
+        careless & (ratio > _CLEAR_EVIDENCE) for ratio in (backwards @ crowd, evidence.habit)
+    )
+    nobody = np.zeros(len(careless), bool)
+    return Verdicts(guessing, has_enough, checked, careless, is_backwards, one_sided, nobody, crowd)
 
 
 def _over_sensitivities(log_ratios: Floats) -> Floats:

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scaling.checking import FEWEST_ANSWERS, NOTABLE_UNCHECKED_SHARE
+from scaling.checking import FEWEST_ANSWERS
 from scaling.inference.diagnostics import Diagnostic
 from scaling.observers.mixture import FEWEST_PEOPLE
+
+# If this share of the answers were all guesses, a deep scale would be about a tenth too short.
+_NOTABLE_UNCHECKED_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Guessing:
         The share of such answers among those that set the unit: the comparisons or, without any, the ratings.
     kept_people : int
         Those who would have no weight, but for a decision by hand.
+    dissenting_people : int
+        Those who disagree with most but agree with each other, and so keep their weight.
     unit_ratio : float or None
         How long distances are with equal weights, as a share of those without the weightless. None if that
         changes nothing, or no distance is known both ways.
@@ -39,13 +44,20 @@ class Guessing:
     unchecked_people: int
     unchecked_share: float
     kept_people: int
+    dissenting_people: int
     unit_ratio: float | None
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         """Warn of people who are given no weight, and of answers that could not be checked."""
         if self.weightless_people:
             yield Diagnostic("guessers", self._of_the_weightless())
-        if self.unchecked_share > NOTABLE_UNCHECKED_SHARE:
+        if self.dissenting_people:
+            yield Diagnostic(
+                "two-camps",
+                f"{self.dissenting_people:,} of {self.people:,} observers disagree with the rest but agree "
+                "with each other, so they are not guessing. The scores average over both tastes.",
+            )
+        if self.unchecked_share > _NOTABLE_UNCHECKED_SHARE:
             yield Diagnostic("guessing-unchecked", self._of_the_unchecked())
 
     def all_clear(self) -> str | None:
@@ -53,10 +65,12 @@ class Guessing:
         checked = self.people - self.unchecked_people
         if self.weightless_people or not checked:
             return None
-        found = (
-            f"{self.kept_people:,} seemed to guess but were kept by hand" if self.kept_people else "none did"
+        kept = self.kept_people
+        found = f"a decision by hand kept the {kept:,} who seemed to" if kept else "none of those did"
+        share = (
+            f", with {1 - self.unchecked_share:.0%} of the answers," if self.unchecked_share >= 0.005 else ""
         )
-        return f"{checked:,} of {self.people:,} observers could be checked for guessing, and {found}."
+        return f"{checked:,} of {self.people:,} observers{share} could be checked for guessing, and {found}."
 
     def sentences(self) -> list[str]:
         """Say all that was found."""
@@ -71,7 +85,7 @@ class Guessing:
         ratio = self.unit_ratio
         if self.applied:
             moved = f" With them, distances on the scale would be {ratio:.2f} times as long." if ratio else ""
-            kept = f" Another {self.kept_people:,} were kept by hand." if self.kept_people else ""
+            kept = f" A decision by hand kept {self.kept_people:,} more." if self.kept_people else ""
             return f"{who} were given no weight.{moved}{kept}"
         moved = f", which would make distances on the scale {1 / ratio:.2f} times as long" if ratio else ""
         return f"{who} count in full. The observer model “attention” would give them no weight{moved}."
@@ -81,7 +95,7 @@ class Guessing:
         which = "" if share == 1 else f" for {share:.0%} of the answers that set the unit"
         cause = (
             f"That takes {FEWEST_PEOPLE} or more named observers, each with {FEWEST_ANSWERS} answers of "
-            "which some are easy"
+            "which some are easy, and a majority who agree"
             if self.people
             else "The tables name no observers"
         )

@@ -31,7 +31,7 @@ class Votes:
         self.observer, self.pair = rows.observer[row], (np.cumsum(fit.used_pairs) - 1)[rows.pair[row]]
         for_first = np.append(share >= 0.5, np.zeros(len(ties), bool))
         self.sign, self.is_left = np.where(for_first, 1.0, -1.0), for_first == rows.first_is_a[row]
-        self.is_decided = self.share != 0.5
+        self.is_decided, self.has_sides = self.share != 0.5, rows.has_sides[row]
         self.count = np.where(self.is_decided, 1, 0.5) * rows.count[row]
         self.answers, self.decided = self.total(1), self.total(self.is_decided)
         self.left = self.total(self.is_decided & self.is_left)

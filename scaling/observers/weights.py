@@ -10,8 +10,8 @@ from scaling.observers.mixture import Verdicts
 from scaling.observers.opinions import RatersOfScale
 from scaling.observers.raters import Raters
 
-# `checked` says that the person's trials could show guessing, `careless` that they did, and `kept` that an
-# experimenter overruled any such verdict. `finding` describes their answers as those of a guesser.
+# `checked`, `careless` and `dissenting` are those of the `Verdicts`, and `kept` says that an experimenter
+# overruled any such verdict. `finding` describes the person's answers as those of a guesser.
 WEIGHT_COLUMNS = {
     "observer": str,
     "task": str,
@@ -20,6 +20,7 @@ WEIGHT_COLUMNS = {
     "p_guessing": float,
     "checked": bool,
     "careless": bool,
+    "dissenting": bool,
     "kept": bool,
     "finding": str,
     "weight": float,
@@ -63,9 +64,9 @@ def weights_of_raters(
         else f"correlation with the others is only {r:.2f}"
         for r, is_backwards in zip(judged.correlation, judged.verdicts.backwards, strict=True)
     ]
-    answers = raters.labels["ratings"].to_numpy(float)[judged.rater]
-    table = _weights(data, raters.observer[judged.rater], answers, judged.verdicts, findings, applied)
-    label = data.rating_scales[raters.scale[judged.rater[0]]]
+    answers = raters.labels["ratings"].to_numpy(float)[judged.members]
+    table = _weights(data, raters.observer[judged.members], answers, judged.verdicts, findings, applied)
+    label = data.rating_scales[raters.scale[judged.members[0]]]
     return table.assign(task="ratings", rating_scale=label)[list(WEIGHT_COLUMNS)]
 
 
@@ -89,6 +90,7 @@ def _weights(
         (not applied, "everyone weighs the same"),
         (records.kept, "kept by hand"),
         (verdicts.careless, finding),
+        (verdicts.dissenting, "disagrees with most, but agrees with some others"),
         (~verdicts.has_enough, "too few answers to check"),
         (~verdicts.checked, "too few easy trials to check"),
         (verdicts.guessing > 0.5, "doubtful, but not clearly guessing"),
@@ -105,6 +107,7 @@ def _weights(
             "p_guessing": verdicts.guessing,
             "checked": verdicts.checked,
             "careless": verdicts.careless,
+            "dissenting": verdicts.dissenting,
             "kept": records.kept,
             "finding": pd.Series(finding, dtype=str),
             "weight": np.where(verdicts.careless & ~records.kept & applied, 0.0, 1.0),

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from scaling.checking import FEWEST_ANSWERS
 from scaling.planning.forecast import judgments_for
 
 
@@ -34,7 +35,9 @@ def verdict(table: pd.DataFrame, budget: int, target_width_jod: float | None, in
     return " ".join(sentences)
 
 
-def assumptions(range_jod: float, in_hand: bool, careless: float, has_truth: bool = False) -> str:
+def assumptions(
+    range_jod: float, in_hand: bool, careless: float, trials: int, has_truth: bool = False
+) -> str:
     """Say who the simulated observers were, and where their true scores came from."""
     if has_truth:
         truth = "the scores that were given"
@@ -43,4 +46,9 @@ def assumptions(range_jod: float, in_hand: bool, careless: float, has_truth: boo
             "the scores of the data in hand" if in_hand else f"made-up scores over about {range_jod:g} JOD"
         )
     crowd = f"{careless:.0%} careless observers, the rest" if careless else "attentive observers who are"
-    return f"Simulated with {crowd} all alike, and {truth}. Real people need somewhat more."
+    said = f"Simulated with {crowd} all alike, and {truth}. Real people need somewhat more."
+    if careless and trials < FEWEST_ANSWERS:
+        said += (
+            f" With under {FEWEST_ANSWERS} trials each, the careless cannot be found, and shorten the scale."
+        )
+    return said

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scaling.inference.diagnostics import Diagnostic
+from scaling.inference.diagnostics import NOT_JUDGED, Diagnostic
 from scaling.inference.intervals import Uncertainty
 from scaling.keys import some
 from scaling.model.fitting import ANCHORED, UNSCALED
@@ -74,7 +74,7 @@ class PooledScale(Scale):
             ~scaled & ~data.is_reference & (data.comparison_counts + data.rating_counts == 0) & scaled.any()
         )
         for code, chosen, message in (
-            ("not-judged", unjudged, "Not judged, so without a score: {}."),
+            ("not-judged", unjudged, NOT_JUDGED),
             (
                 "predicted",
                 scaled & (self.basis == "predicted"),

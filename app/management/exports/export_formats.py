@@ -6,14 +6,8 @@ import numpy as np
 import pandas as pd
 
 from app.base.errors import Conflict
-from app.results.data import TrackData
+from app.results.data import TrackData, unused_ids
 from scaling.keys import KEY
-
-
-def _with_weight(data: TrackData, kind: str) -> pd.DataFrame | None:
-    """Return the data of the newest fit, without the participants whom it gave no weight."""
-    people = data.people
-    return data.table(kind, people.index[people.excluded | ((people.weight == 0) & ~people.observer_kept)])
 
 
 def for_pwcmp(data: TrackData) -> pd.DataFrame:
@@ -22,7 +16,7 @@ def for_pwcmp(data: TrackData) -> pd.DataFrame:
     That knows neither ties nor counts, so the ties of a pair go to each side in turn. Where any pair spans
     two contents there is one scene, `all`, whose references are one condition.
     """
-    table = _with_weight(data, "comparisons")
+    table = data.table("comparisons", unused_ids(data.people))
     if table is None:
         raise Conflict("This study has no comparisons.")
     if (table["count"] % 1).any():
@@ -62,7 +56,7 @@ def for_pwcmp(data: TrackData) -> pd.DataFrame:
 
 def for_sureal(data: TrackData, name: str, scale: str | None) -> dict[str, Any]:
     """A dataset file for sureal, of the raw ratings on one scale."""
-    table = _with_weight(data, "ratings")
+    table = data.table("ratings", unused_ids(data.people))
     raw = pd.DataFrame(columns=["rating_scale"]) if table is None else table[table.rating.notna()]
     scales = sorted(set(raw.rating_scale))
     if not scales:

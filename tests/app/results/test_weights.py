@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 import scaling
 from app.base.database import schema
@@ -69,6 +69,7 @@ def test_guessers_get_no_weight_but_their_pay_and_nothing_is_silent(crowded, tmp
     scores = lab.table("scores")
     assert scores.comparisons.sum() == 2 * 540
     assert_same_scores(lab.table("scores", "again"), scores)
+    assert lab.table("pwcmp", "again").observer.nunique() == 9
     for study in ("study", "again"):
         assert_same_scores(scaling.scale(lab.table("comparisons", study)).scores, scores)
     with zipfile.ZipFile(io.BytesIO(findings(lab, "archive")["archive.zip"])) as zipped:
@@ -158,6 +159,21 @@ def test_a_study_of_ratings_leaves_a_guesser_out_of_its_means(sqlite_lab):
     assert list(weights(lab).values()) == [1] * 6 + [0]
     assert lab.table("opinions").mos.tolist() == pytest.approx(before.mos.tolist())
     assert "1 of 7 observers guessed" in page(lab, "results")
+
+
+def test_flags_change_only_with_new_answers(sqlite_lab):
+    """So a study that is closed keeps its exclusions, whatever a later release would flag."""
+    lab = sqlite_lab
+    lab.study(session={"trials": 3}, exclusion={"flagged": True})
+    take_part(lab, 1)
+    ((statistics,),) = lab.rows(select(schema.participants.c.statistics))
+    with lab.site.database.write() as connection:
+        connection.execute(update(schema.participants).values(statistics=statistics | {"flag": "earlier"}))
+    lab.call("POST", "/fits")
+    lab.work()
+    assert lab.call("GET", "/participants").json()[0]["reason"] == "earlier"
+    take_part(lab, 1)
+    assert not lab.call("GET", "/participants").json()[0]["excluded"]
 
 
 def test_another_prior_means_equal_weights_unless_stated(sqlite_lab):

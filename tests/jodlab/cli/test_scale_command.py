@@ -43,7 +43,7 @@ def test_guessers_are_counted_aloud_and_listed_with_their_weight(folder):
     everyone = run("pairs.csv --reference ref --observer-model equal")
     assert "no weight" not in everyone.stderr
     kept = run("pairs.csv --reference ref " + " ".join(f"--keep {name}" for name in lost["observer"]))
-    assert "3 seemed to guess but were kept by hand" in kept.stderr
+    assert "a decision by hand kept the 3 who seemed to" in kept.stderr
     assert kept.stdout == everyone.stdout != done.stdout
 
 

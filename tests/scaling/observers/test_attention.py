@@ -164,6 +164,68 @@ def test_the_way_that_a_table_lists_its_sides_makes_nobody_one_sided(listed_firs
     assert weightless(scale(listed)) == first(6)
 
 
+def test_one_sided_people_are_found_beside_a_table_that_lists_the_winner_first():
+    lower = np.flatnonzero(~CONDITIONS["is_reference"])
+    neighbours = RealDesign(CONDITIONS, design().jod, lower - 1, lower)
+    table, sided = crowd(careless=0), simulated_crowd(neighbours, np.random.default_rng(0), 10, 60)
+    a, b, a_won = table["condition_a"], table["condition_b"], table["choice"] == "a"
+    winners = table.assign(condition_a=a.where(a_won, b), condition_b=b.where(a_won, a), choice="a")
+    sided["choice"] = sided["choice"].mask(sided["observer"].isin(first(3)), "a")
+    assert weightless(scale([winners, sided.assign(observer="s" + sided["observer"].astype(str))])) == {
+        "so0",
+        "so1",
+        "so2",
+    }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_minority_of_another_taste_keeps_its_weight_beside_guessers(seed):
+    """Most mind t1 to t3 and hardly notice t4 to t6. For a third it is the other way round."""
+    rng, conditions = np.random.default_rng(seed), grid_of_conditions(3, 6)
+    pairs = [np.add.outer(7 * np.arange(3), side).ravel() for side in np.triu_indices(7, 1)]
+    tastes = np.tile([[0, -2, -3.5, -5, -0.2, -0.3, -0.5], [0, -0.2, -0.3, -0.5, -2, -3.5, -5]], 3)
+    most = simulated_crowd(RealDesign(conditions, tastes[0], *pairs), rng, 25, 100, careless=0.2)
+    few = simulated_crowd(RealDesign(conditions, tastes[1], *pairs), rng, 8, 100)
+    rated = [
+        simulate_ratings(conditions, jod, count, rng) for jod, count in zip(tastes, (20, 8), strict=True)
+    ]
+    for result, careless in (
+        (
+            scaling.scale([most, few.assign(observer="x" + few["observer"].astype(str))], None, conditions),
+            first(5),
+        ),
+        (
+            scaling.mean_opinion_scores(
+                pd.concat([rated[0], rated[1].assign(observer="x" + rated[1]["observer"].astype(str))]),
+                conditions,
+            ),
+            set(),
+        ),
+    ):
+        assert weightless(result) == careless
+        assert "two-camps" in codes(result)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_camp_that_answers_backwards_does_not_cancel_the_scale(seed):
+    table = crowd(trials=60, careless=0, seed=seed)
+    backwards = table["observer"].isin(first(9))
+    table["choice"] = table["choice"].mask(backwards, table["choice"].map({"a": "b", "b": "a"}))
+    assert weightless(scale(table)) == first(9)
+    rng = np.random.default_rng(seed)
+    ratings = spoiled_ratings(
+        simulate_ratings(grid_of_conditions(1, 29), -rng.uniform(0, 5, 30), 20, rng), 0, 9, rng
+    )
+    assert weightless(scaling.mean_opinion_scores(ratings)) == first(9)
+
+
+def test_unnamed_answers_get_no_all_clear():
+    table = crowd(careless=0.1)
+    result = scale(table.assign(observer=table["observer"].mask(table["observer"].isin(first(2)), "")))
+    assert "guessing-unchecked" in codes(result)
+    assert "with 90% of the answers" in result.attention.guessing.all_clear()
+
+
 def test_tallies_are_weighed_as_their_rows():
     table = crowd()
     tallies = table.groupby([name for name in table if name != "count"], observed=True).sum().reset_index()
@@ -215,6 +277,27 @@ def test_ratings_of_images_that_look_alike_weigh_nobody_down():
         result = scaling.mean_opinion_scores(table)
         assert not weightless(result)
         assert "guessing-unchecked" in codes(result)
+
+
+def test_repeated_ratings_of_few_conditions_are_enough():
+    rng, conditions = np.random.default_rng(0), grid_of_conditions(1, 11)
+    table = pd.concat(
+        [simulate_ratings(conditions, np.linspace(0, -6, 12), 12, rng) for _ in range(3)], ignore_index=True
+    )
+    assert weightless(scaling.mean_opinion_scores(spoiled_ratings(table, 2, 0, rng))) == first(2)
+
+
+def test_raters_who_saw_only_images_that_look_alike_keep_their_weight():
+    conditions = grid_of_conditions(10, 19)
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        jod = np.append(-rng.uniform(0, 6, 100), np.zeros(100))
+        wide, narrow = (
+            simulate_ratings(conditions[rows], jod[rows], count, rng)
+            for rows, count in ((slice(100), 20), (slice(100, 200), 6))
+        )
+        table = pd.concat([wide, narrow.assign(observer="x" + narrow["observer"].astype(str))])
+        assert not weightless(scaling.mean_opinion_scores(table))
 
 
 def test_merging_and_validation_use_only_answers_with_weight():
