@@ -1,12 +1,13 @@
 """Tests of differences, and the scores with and without exclusions."""
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from app.analyses.findings import AnalysisInput, Findings
 from app.base.errors import Refusal, field_refusal
 from app.base.fields import Label, Line, StrictModel
-from app.results.fitting import converged, scale_data
+from app.results.fitting import converged, opinions_of, scale_data
 from scaling.figures import COLOURS, GREY, panels, styled
 from scaling.keys import KEY
 
@@ -59,25 +60,21 @@ def exclusions(inputs: AnalysisInput, _: ExclusionsOptions, findings: Findings) 
     if not (left_out := [f"the {count:,} {what}" for what, count in counts.items() if count]):
         findings.say("Nobody is excluded, so the scores are the same both ways.")
         return
-    equally = inputs.study.settings.analysis.model_copy(update={"observer_model": "equal"})
-    everyone = converged(scale_data(data, equally, with_excluded=True))
-    sides = (
-        scores.loc[scores.anchored, [*KEY, "jod", "jod_low", "jod_high"]]
-        for scores in (inputs.scale.scores, everyone.scores)
-    )
-    table = next(sides).merge(next(sides), on=KEY, how="outer", suffixes=("", "_everyone"))
-    table["change"] = table.jod_everyone - table.jod
+    value, unit, fitted, everyone = _both_ways(inputs)
+    columns = [*KEY, value, f"{value}_low", f"{value}_high"]
+    table = fitted[columns].merge(everyone[columns], on=KEY, how="outer", suffixes=("", "_everyone"))
+    table["change"] = table[f"{value}_everyone"] - table[value]
     both = table.dropna(subset="change")
     findings.say(
         f"Putting back {' and '.join(left_out)} moves the scores by "
-        f"{np.sqrt((both.change**2).mean()):.2f} JOD "
-        f"(root mean square), and none by more than {both.change.abs().max():.2f} JOD."
+        f"{np.sqrt((both.change**2).mean()):.2f} {unit} "
+        f"(root mean square), and none by more than {both.change.abs().max():.2f} {unit}."
     )
     with styled():
         figure, (axis,) = panels(1, 1, 3.4)
         axis.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
-        axis.plot(both.jod, both.jod_everyone, "o", color=COLOURS[0], alpha=0.7)
-        axis.set(xlabel="As fitted (JOD)", ylabel="With everyone (JOD)")
+        axis.plot(both[value], both[f"{value}_everyone"], "o", color=COLOURS[0], alpha=0.7)
+        axis.set(xlabel=f"As fitted ({unit})", ylabel=f"With everyone ({unit})")
     findings.figure("both-ways", "Each condition's score, both ways", figure)
     findings.table(
         "both-ways", "The largest changes first", table.sort_values("change", key=abs, ascending=False)
@@ -86,3 +83,18 @@ def exclusions(inputs: AnalysisInput, _: ExclusionsOptions, findings: Findings) 
     if len(weightless):
         columns = ["observer", "task", "rating_scale", "answers", "weight_reason"]
         findings.table("no-weight", "Observers without weight, imported ones too", weightless[columns])
+
+
+def _both_ways(inputs: AnalysisInput) -> tuple[str, str, pd.DataFrame, pd.DataFrame]:
+    """Return the column and the unit of a study's scores, and those scores as fitted and with everyone.
+
+    They are its mean opinion scores, if it has ratings and nothing gives them a JOD unit.
+    """
+    data, analysis = inputs.data, inputs.study.settings.analysis
+    equally = analysis.model_copy(update={"observer_model": "equal"})
+    if not (inputs.scale.scores.se > 0).any():
+        fitted, everyone = opinions_of(data, analysis), opinions_of(data, equally, without=())
+        if fitted is not None and everyone is not None:
+            return "mos", "points", fitted, everyone
+    both = inputs.scale.scores, converged(scale_data(data, equally, with_excluded=True)).scores
+    return "jod", "JOD", both[0].query("anchored"), both[1].query("anchored")

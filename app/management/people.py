@@ -20,7 +20,7 @@ from app.studies.spec import Outcome
 
 Verdict = Literal["exclude", "keep"]
 # A decision or an exclusion holds at once, though the stored weight is that of the last fit.
-WEIGHT_COLUMNS = (
+WEIGHT_AND_REASON = (
     case((IS_EXCLUDED, 0.0), (IS_KEPT, 1.0), else_=participants.c.weight).label("weight"),
     case(
         (IS_EXCLUDED, "excluded"),
@@ -85,7 +85,7 @@ def people_query(track_id: int) -> Select[*tuple[Any, ...]]:
             func.max(sessions.c.seen_at).label("seen_at"),
             IS_EXCLUDED.label("excluded"),
             func.coalesce(participants.c.verdict_reason, participants.c.rule_reason, "").label("reason"),
-            *WEIGHT_COLUMNS,
+            *WEIGHT_AND_REASON,
             func.coalesce(participants.c.pay, completed > 0).label("paid"),
         )
         .join_from(participants, sessions)

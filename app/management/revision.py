@@ -169,14 +169,10 @@ def revise_from_file(
     to_read = [
         one for one in datasets if one.name not in stored or {"folder", "table"} & one.model_fields_set
     ]
-    stays = (
-        {}
-        if "observer_model" in file.analysis.model_fields_set
-        else {"observer_model": study.settings.analysis.observer_model}
-    )
-    settings = file.model_copy(
-        update={"datasets": datasets, "analysis": file.analysis.model_copy(update=stays)}
-    ).settings()
+    analysis = file.analysis
+    if "observer_model" not in analysis.model_fields_set:
+        analysis = analysis.model_copy(update={"observer_model": study.settings.analysis.observer_model})
+    settings = file.model_copy(update={"datasets": datasets, "analysis": analysis}).settings()
     return revise(site, study, settings, author, Sources(base, to_read, file.measurements), progress)[1]
 
 

@@ -1,6 +1,7 @@
 """Fit a track's data, and keep each fit with its settings and the judgments that it used."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,9 +51,11 @@ def converged(scale: scaling.Scale) -> scaling.Scale:
     return scale
 
 
-def opinions_of(data: TrackData, analysis: Analysis) -> pd.DataFrame | None:
-    """Return the mean opinion scores of the ratings that were given in the study, or None if none were."""
-    ratings = data.own_table("ratings")
+def opinions_of(
+    data: TrackData, analysis: Analysis, without: Collection[int] | None = None
+) -> pd.DataFrame | None:
+    """Return the mean opinion scores of the ratings in `TrackData.own_table`, or None if it has none."""
+    ratings = data.own_table("ratings", without)
     if ratings.empty:
         return None
     return scaling.mean_opinion_scores(ratings, observer_model=analysis.observer_model).scores

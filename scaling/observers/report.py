@@ -67,9 +67,8 @@ class Guessing:
             return None
         kept = self.kept_people
         found = f"a decision by hand kept the {kept:,} who seemed to" if kept else "none of those did"
-        share = (
-            f", with {1 - self.unchecked_share:.0%} of the answers," if self.unchecked_share >= 0.005 else ""
-        )
+        whose = f", with {1 - self.unchecked_share:.0%} of the answers that set the unit,"
+        share = whose if self.unchecked_share >= 0.005 else ""
         return f"{checked:,} of {self.people:,} observers{share} could be checked for guessing, and {found}."
 
     def sentences(self) -> list[str]:

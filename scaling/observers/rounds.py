@@ -14,7 +14,7 @@ _MOST_ROUNDS = 8
 _BEYOND_DOUBT = 1e-3
 
 
-class Answers(Protocol):
+class TaskAnswers(Protocol):
     """The answers of some people to one task."""
 
     def judge_without(self, left_out: Bools) -> Verdicts:
@@ -27,7 +27,7 @@ class Answers(Protocol):
         """Mark those who clearly think more of the references than of the other conditions."""
 
 
-def settle(answers: Answers, kept: Bools) -> Verdicts:
+def settle(answers: TaskAnswers, kept: Bools) -> Verdicts:
     """Judge in rounds until the verdicts are clear or repeat, and then spare any camp of another taste.
 
     People who are `kept` by hand are judged like the rest, but never left out.
@@ -51,7 +51,7 @@ def _is_clear(verdicts: Verdicts) -> bool:
     return bool((verdicts.checked & (doubt < _BEYOND_DOUBT))[verdicts.has_enough].all())
 
 
-def _sparing_dissenters(answers: Answers, verdicts: Verdicts) -> Verdicts:
+def _sparing_dissenters(answers: TaskAnswers, verdicts: Verdicts) -> Verdicts:
     """Clear the careless who agree with each other, unless a side or an upturned scale explains that."""
     unexplained = verdicts.careless & ~verdicts.one_sided
     if verdicts.backwards.any():

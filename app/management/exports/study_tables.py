@@ -13,7 +13,7 @@ from sqlalchemy import Select, case, func, select
 from app.base.database.schema import judgments, participants, sessions, tracks, trials, visits
 from app.base.errors import Conflict
 from app.base.site import Site
-from app.management.people import WEIGHT_COLUMNS, people_query
+from app.management.people import WEIGHT_AND_REASON, people_query
 from app.results.data import ANSWERS, IS_EXCLUDED, canonical_table, fetch_frame, load_people, observer_name
 from app.results.fits import find_fit, newest_fit, scores_table, shown_track
 from app.studies.measurements import SIDES, earlier_frames, measurement_rows
@@ -203,7 +203,7 @@ def session_table(site: Site, study: StoredStudy) -> Parts:
         *sessions.c[*named, "trap_failures", "load_failures"],
         IS_EXCLUDED.label("excluded"),
         func.coalesce(participants.c.verdict_reason, participants.c.rule_reason).label("exclusion_reason"),
-        *WEIGHT_COLUMNS,
+        *WEIGHT_AND_REASON,
         sessions.c.replies,
     )
     query = query.select_from(sessions.join(participants).join(tracks, tracks.c.id == sessions.c.track_id))

@@ -159,6 +159,13 @@ def test_a_study_of_ratings_leaves_a_guesser_out_of_its_means(sqlite_lab):
     assert list(weights(lab).values()) == [1] * 6 + [0]
     assert lab.table("opinions").mos.tolist() == pytest.approx(before.mos.tolist())
     assert "1 of 7 observers guessed" in page(lab, "results")
+    files = {
+        name: pd.read_csv(io.BytesIO(file))
+        for name, file in findings(lab, "exclusions").items()
+        if "csv" in name
+    }
+    assert files["both-ways.csv"].change.abs().max() > 0.2
+    assert files["no-weight.csv"].observer.tolist() == ["p7"]
 
 
 def test_flags_change_only_with_new_answers(sqlite_lab):
