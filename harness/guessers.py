@@ -94,5 +94,4 @@ def spoiled_ratings(
 
 def weightless(result: scaling.Scale | scaling.Opinions) -> set[str]:
     """Return the names of the observers to whom a result gave no weight."""
-    weights = result.attention.weights
-    return set(weights.loc[weights["weight"] == 0, "observer"])
+    return set(result.attention.weightless["observer"])

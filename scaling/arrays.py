@@ -18,6 +18,17 @@ def sum_by(index: Ints, values: ArrayLike, size: int) -> Floats:
     return np.bincount(index, values, size).astype(float, copy=False)
 
 
+def centred_by(index: Ints, values: Floats, used: Bools) -> Floats:
+    """Subtract from each `used` value the mean of those in its group, and set the other values to 0."""
+    mean = sum_by(index, values * used, 0) / np.maximum(sum_by(index, used, 0), 1)
+    return np.asarray((values - mean[index]) * used)
+
+
+def places_among(chosen: Bools) -> Ints:
+    """Return the place, from 0, that each chosen element has once the others are dropped."""
+    return np.cumsum(chosen) - 1
+
+
 def graph_components(size: int, tails: Ints, heads: Ints, connection: str = "weak") -> Ints:
     """Label the connected components of a graph of `size` nodes, with an edge from each tail to its head.
 

@@ -79,7 +79,7 @@ def exclusions(inputs: AnalysisInput, _: ExclusionsOptions, findings: Findings) 
     findings.table(
         "both-ways", "The largest changes first", table.sort_values("change", key=abs, ascending=False)
     )
-    weightless = inputs.scale.attention.weights.query("weight == 0")
+    weightless = inputs.scale.attention.weightless
     if len(weightless):
         columns = ["observer", "task", "rating_scale", "answers", "weight_reason"]
         findings.table("no-weight", "Observers without weight, imported ones too", weightless[columns])

@@ -27,12 +27,10 @@ MOST_AWAITING_CHECK = 0.2
 
 def _taken(connection: Connection, track_id: int) -> pd.DataFrame:
     """Count the judgments that all batches so far have asked for, by pair."""
-    query = select(pairs.c.a, pairs.c.b, func.sum(pairs.c.wanted).label("count")).where(
-        pairs.c.track_id == track_id
-    )
-    return fetch_frame(connection, query.group_by(pairs.c.a, pairs.c.b).order_by("a", "b")).astype(
-        {"count": int}
-    )
+    totals = func.min(pairs.c.identity).label("identity"), func.sum(pairs.c.wanted).label("count")
+    query = select(pairs.c.a, pairs.c.b, *totals).where(pairs.c.track_id == track_id)
+    query = query.group_by(pairs.c.a, pairs.c.b).order_by("a", "b")
+    return fetch_frame(connection, query).astype({"count": int})
 
 
 def _with_weight(taken: pd.DataFrame, attempt: FitAttempt | None) -> pd.DataFrame:
@@ -41,8 +39,7 @@ def _with_weight(taken: pd.DataFrame, attempt: FitAttempt | None) -> pd.DataFram
         return taken
     answers = attempt.data.answers.query("kind == 'test'")
     lost = answers.identity[answers.participant_id.isin(ids)].value_counts()
-    identity = [identity_of(a, None if pd.isna(b) else int(b)) for a, b in zip(taken.a, taken.b, strict=True)]
-    pair = taken.groupby(identity).agg({"a": "first", "b": "first", "count": "sum"})
+    pair = taken.groupby("identity").agg({"a": "first", "b": "first", "count": "sum"})
     return pair.assign(count=(pair["count"] - lost.reindex(pair.index, fill_value=0)).clip(lower=0))
 
 

@@ -46,17 +46,15 @@ def statistics_of(data: TrackData, analysis: Analysis) -> dict[int, ParticipantS
     answers = data.answers[data.answers.kind != "training"]
     if answers.empty:
         return {}
-    is_trap = answers.kind == "trap"
     table = pd.DataFrame(
         {
             "median_ms": answers.response_ms.astype(float),
             "left_share": (answers.choice == "a").where(answers.choice.isin(["a", "b"])).astype(float),
             "repeat_agreement": _agreement(answers),
-            "traps": is_trap,
-            "failed_traps": is_trap & answers.correct.eq(False),
         }
     ).groupby(answers.participant_id)
-    table = table.agg(dict(zip(table.obj, ("median", "mean", "mean", "sum", "sum"), strict=True))).round(3)
+    table = table.agg(dict(zip(table.obj, ("median", "mean", "mean"), strict=True))).round(3)
+    table = table.assign(traps=data.people.observer_traps, failed_traps=data.people.observer_failed_traps)
     flags = _flags(data, analysis)
     return {
         int(who): ParticipantStatistics(**row, flag=flags.get(observer_name(who)))

@@ -97,6 +97,7 @@ def scale(
         )
     from jodlab.opinions import mean_opinion_scores
     from jodlab.scores import scale
+    from scaling.observers.attention import weighs_observers
     from scaling.tables import write_table
 
     result: ScaleResult | OpinionResult
@@ -124,7 +125,7 @@ def scale(
         result = mean_opinion_scores(
             ratings,
             conditions,
-            observer_model=observer_model or (None if prior == "reduced-bias" else "equal"),
+            observer_model="attention" if weighs_observers(observer_model, prior) else "equal",
             keep=keep,
             across_contents=across_contents,
             rating_column=rating_column,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr, stdtrit
 
-from scaling.arrays import Bools, Floats, Ints, sum_by
+from scaling.arrays import Bools, Floats, Ints, places_among, sum_by
 from scaling.errors import ScalingError
 from scaling.inference.intervals import StandardErrors
 from scaling.model.factorisation import one_blas_thread
@@ -163,7 +163,7 @@ def _reweighted_ratings(fit: Fit, likelihood: Likelihood, times: Ints, normal: F
     """
     ratings, summaries = fit.observations.ratings, likelihood.summaries
     used = fit.used_summaries[ratings.summary]
-    summary, observer = (np.cumsum(fit.used_summaries) - 1)[ratings.summary[used]], ratings.observer[used]
+    summary, observer = places_among(fit.used_summaries)[ratings.summary[used]], ratings.observer[used]
     scale, anonymous = summaries.scale[summary], observer == ANONYMOUS
     weight = np.where(anonymous, ratings.n[used], times[observer])
     rating_z = fit.standardisation.rating_z(ratings.value[used], scale)

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.sparse import coo_array, csr_array, eye_array
 from scipy.special import fdtrc, stdtrit
 
-from scaling.arrays import Floats, Ints, sum_by
+from scaling.arrays import Floats, Ints, places_among, sum_by
 from scaling.model.factorisation import Factorisation, one_blas_thread
 from scaling.model.fitting import Fit
 from scaling.model.likelihood import Information
@@ -189,27 +189,25 @@ def _dataset_means(fit: Fit, ratio: Floats, freedom: Floats) -> Floats:
     # The errors within a content are correlated: its n conditions count as about sqrt(n).
     weight = freedom[: data.size] / np.sqrt(np.bincount(data.content)[data.content])
     total = sum_by(data.dataset, weight, 1) + 1
-    means = np.array([(sum_by(data.dataset, weight * ratio[: data.size], 1) + 1) / total, total])[
-        :, data.dataset
-    ]
-    of_scales = pd.DataFrame(means[:, design.rated].T).groupby(design.scale).mean()
-    return np.hstack([means, *[of_scales.reindex(range(design.scales), fill_value=1).to_numpy().T] * 2])
+    mean = (sum_by(data.dataset, weight * ratio[: data.size], 1) + 1) / total
+    of_conditions = np.array([mean, total])[:, data.dataset]
+    rated = pd.DataFrame(of_conditions[:, design.rated].T)
+    of_scales = rated.groupby(design.scale).mean().reindex(range(design.scales), fill_value=1).to_numpy().T
+    return np.hstack([of_conditions, of_scales, of_scales])
 
 
 def _score_terms(fit: Fit, group: Ints) -> tuple[_ScoreTerms, _ScoreTerms]:
     """Return the score terms of the comparisons and ratings that the fit used. `group` is by observer."""
     point, comparisons, ratings = fit.solution.point, fit.observations.comparisons, fit.observations.ratings
-    likelihood, chances = point.likelihood, point.probit
+    likelihood = point.likelihood
     used = fit.used_pairs[comparisons.pair] & (comparisons.observer != ANONYMOUS)
-    pair, count = (np.cumsum(fit.used_pairs) - 1)[comparisons.pair[used]], comparisons.count[used]
-    # Each judgment takes its share of the pseudo-count, so that the influences sum to zero.
-    expected = chances.win - likelihood.pseudo_count * (0.5 - chances.win) / likelihood.pairs.count
-    per_win = chances.slope / chances.win / chances.loss
+    pair, count = places_among(fit.used_pairs)[comparisons.pair[used]], comparisons.count[used]
+    expected, per_win = point.judgment_scores()
     score = (comparisons.wins[used] - count * expected[pair]) * per_win[pair]
     compared = _ScoreTerms(pair, group[comparisons.observer[used]], count, score)
 
     used = fit.used_summaries[ratings.summary] & (ratings.observer != ANONYMOUS)
-    summary, count = (np.cumsum(fit.used_summaries) - 1)[ratings.summary[used]], ratings.n[used]
+    summary, count = places_among(fit.used_summaries)[ratings.summary[used]], ratings.n[used]
     scale = likelihood.summaries.scale[summary]
     rating_z = fit.standardisation.rating_z(ratings.value[used], scale)
     weight = point.summary_weight * point.theta[fit.design.gain] / likelihood.summaries.n

@@ -246,6 +246,16 @@ class LikelihoodPoint:
         weight = self.likelihood.pairs.count * self.probit.information()
         return Information(self.likelihood.design, weight, self.summary_weight, self.rating_z)
 
+    def judgment_scores(self) -> tuple[Floats, Floats]:
+        """Return `expected` and `per_win` of each pair: one judgment's score is `(won - expected) * per_win`.
+
+        Each judgment takes its share of the pair's pseudo-count, so the scores sum to zero at the solution.
+        """
+        chances, likelihood = self.probit, self.likelihood
+        count = np.where(likelihood.pairs.count > 0, likelihood.pairs.count, 1)
+        expected = chances.win - likelihood.pseudo_count * (0.5 - chances.win) / count
+        return expected, chances.slope / chances.win / chances.loss
+
     def misfit(self, summary_leverage: Floats) -> tuple[Floats, Floats]:
         """Return each rating summary's lack-of-fit sum of squares, and its residual degrees of freedom."""
         summaries = self.likelihood.summaries

@@ -102,6 +102,11 @@ class Attention:
         empty = pd.DataFrame(columns=list(WEIGHT_COLUMNS)).astype(WEIGHT_COLUMNS)
         return pd.concat(parts, ignore_index=True) if parts else empty
 
+    @property
+    def weightless(self) -> pd.DataFrame:
+        """The rows of `weights` that have a weight of 0."""
+        return self.weights[self.weights["weight"] == 0]
+
     @cached_property
     def guessing(self) -> Guessing:
         """How many are given no weight or could not be checked, and how far that moves the unit."""

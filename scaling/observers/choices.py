@@ -68,7 +68,7 @@ class Choosers:
             betaln(2 + votes.left, 2 + votes.decided - votes.left) - betaln(2, 2) + votes.decided * np.log(2)
         )
         habit = has_sides * (np.logaddexp(0, bent) - np.log(2))
-        evidence = AttentionEvidence(forwards, backwards, -(forwards + backwards) / 2, habit, votes.answers)
+        evidence = AttentionEvidence(forwards, backwards, habit, votes.answers)
         return classify(evidence, left_out, self._records, guessers_pass=0.5)
 
     def stances(self, people: Bools) -> Stances:

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from scaling.arrays import Bools, Ints, sum_by
+from scaling.arrays import Bools, places_among, sum_by
 from scaling.model.observations import ANONYMOUS, Comparisons, Observations, Ratings
 
 
@@ -15,7 +15,7 @@ def without_comparisons(data: Observations, dropped: Bools) -> Observations:
     rows = Comparisons(*(column[kept] for column in vars(data.comparisons).values()))
     wins, count = (sum_by(rows.pair, part, len(data.pairs.count)) for part in (rows.wins, rows.count))
     pairs = replace(data.pairs, wins=wins, count=count).take(count > 0)
-    return replace(data, pairs=pairs, comparisons=replace(rows, pair=_places(count > 0)[rows.pair]))
+    return replace(data, pairs=pairs, comparisons=replace(rows, pair=places_among(count > 0)[rows.pair]))
 
 
 def without_ratings(data: Observations, dropped: Bools) -> Observations:
@@ -29,7 +29,9 @@ def without_ratings(data: Observations, dropped: Bools) -> Observations:
     summaries = replace(old, n=n, mean=old.mean + shift, squares=squares, freedom=old.freedom - lost)
     rows = Ratings(*(column[~dropped] for column in vars(data.ratings).values()))
     return replace(
-        data, summaries=summaries.take(n > 0), ratings=replace(rows, summary=_places(n > 0)[rows.summary])
+        data,
+        summaries=summaries.take(n > 0),
+        ratings=replace(rows, summary=places_among(n > 0)[rows.summary]),
     )
 
 
@@ -38,7 +40,7 @@ def without_absent_observers(data: Observations) -> Observations:
     present = np.zeros(len(data.observers) + 1, bool)
     present[data.comparisons.observer] = present[data.ratings.observer] = True
     stays = present[:-1]
-    number = np.append(_places(stays), ANONYMOUS)
+    number = np.append(places_among(stays), ANONYMOUS)
     return replace(
         data,
         comparisons=replace(data.comparisons, observer=number[data.comparisons.observer]),
@@ -46,8 +48,3 @@ def without_absent_observers(data: Observations) -> Observations:
         observers=list(compress(data.observers, stays)),
         records=data.records.take(stays),
     )
-
-
-def _places(stays: Bools) -> Ints:
-    """Return the place that each element has among those that stay."""
-    return np.cumsum(stays) - 1

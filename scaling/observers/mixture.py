@@ -49,16 +49,19 @@ class AttentionEvidence:
     """What each person's `answers` say of their class, as log-likelihood ratios against blind chance.
 
     `forwards` has a row for each person and a column for each of `SENSITIVITIES`: the ratio for attending
-    with that sensitivity. `backwards` is the same for attending with the scale upside down. `expected` is how
-    far below 0 a guesser who was given the same trials would leave `forwards`, on average. `habit` is the
+    with that sensitivity. `backwards` is the same for attending with the scale upside down. `habit` is the
     ratio for a careless habit, such as keeping to one side, or 0.
     """
 
     forwards: Floats
     backwards: Floats
-    expected: Floats
     habit: Floats
     answers: Floats
+
+    @property
+    def expected(self) -> Floats:
+        """How far below 0 a guesser, whose answers go either way, would leave `forwards` on average."""
+        return -(self.forwards + self.backwards) / 2
 
 
 @dataclass(frozen=True)

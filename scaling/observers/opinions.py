@@ -7,7 +7,7 @@ z = asinh(s d). A guesser has 0, and someone who answers backwards the negative.
 
 import numpy as np
 
-from scaling.arrays import Bools, Floats, Ints, sum_by
+from scaling.arrays import Bools, Floats, Ints, centred_by, sum_by
 from scaling.model.observations import Observations
 from scaling.observers.camps import Stances
 from scaling.observers.mixture import SENSITIVITIES, AttentionEvidence, Verdicts, classify
@@ -43,7 +43,7 @@ class RatersOfScale:
         rater = self._rater
         predicted, noise = _consensus(rater, self._condition, self._value, ~left_out[rater])
         shared = np.isfinite(predicted)
-        x, y = self._centred(np.nan_to_num(predicted), shared), self._centred(self._value, shared)
+        x, y = (centred_by(rater, values, shared) for values in (np.nan_to_num(predicted), self._value))
         xx, xy, yy, count = (sum_by(rater, product, 0) for product in (x * x, x * y, y * y, shared))
         varies = np.minimum(xx, yy) > 1e-12 * np.mean(self._value**2)
         self.correlation = np.divide(xy, np.sqrt(xx * yy), out=np.zeros(len(xy)), where=varies)
@@ -54,9 +54,7 @@ class RatersOfScale:
         attentive, precision = np.arcsinh(np.outer(spread, SENSITIVITIES)), np.maximum(count - 3, 0)[:, None]
         agreement, expected = precision * z * attentive, precision * attentive**2 / 2
         answers = sum_by(rater, shared * self._repeats, 0)
-        evidence = AttentionEvidence(
-            agreement - expected, -agreement - expected, expected, 0 * count, answers
-        )
+        evidence = AttentionEvidence(agreement - expected, -agreement - expected, 0 * count, answers)
         return classify(evidence, left_out, self._records, _GUESSERS_PASS)
 
     def stances(self, people: Bools) -> Stances:
@@ -72,16 +70,11 @@ class RatersOfScale:
         return np.asarray(np.sign(np.median(total)) * total > np.sqrt(count))
 
     def _standardised(self) -> Floats:
-        centred = self._centred(self._value, np.ones(len(self._value), bool))
+        centred = centred_by(self._rater, self._value, np.ones(len(self._value), bool))
         sd = np.sqrt(sum_by(self._rater, centred**2, 0) / np.bincount(self._rater))[self._rater]
         return np.asarray(
             np.divide(centred, sd, out=np.zeros(len(sd)), where=sd > 1e-9 * np.abs(self._value))
         )
-
-    def _centred(self, values: Floats, used: Bools) -> Floats:
-        """Subtract from each used value its rater's mean of those, and set the other values to 0."""
-        mean = sum_by(self._rater, values * used, 0) / np.maximum(sum_by(self._rater, used, 0), 1)
-        return np.asarray((values - mean[self._rater]) * used)
 
 
 def _consensus(rater: Ints, condition: Ints, value: Floats, counts: Bools) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scaling.arrays import Bools, Floats, sum_by
+from scaling.arrays import Bools, Floats, places_among, sum_by
 from scaling.model.fitting import Fit
 from scaling.model.observations import ANONYMOUS
 from scaling.model.solver import Solution
@@ -28,7 +28,7 @@ class Votes:
         share = rows.wins[used] / rows.count[used]
         ties = np.flatnonzero(share == 0.5)
         row, self.share = np.append(used, used[ties]), np.append(share, share[ties])
-        self.observer, self.pair = rows.observer[row], (np.cumsum(fit.used_pairs) - 1)[rows.pair[row]]
+        self.observer, self.pair = rows.observer[row], places_among(fit.used_pairs)[rows.pair[row]]
         for_first = np.append(share >= 0.5, np.zeros(len(ties), bool))
         self.sign, self.is_left = np.where(for_first, 1.0, -1.0), for_first == rows.first_is_a[row]
         self.is_decided, self.has_sides = self.share != 0.5, rows.has_sides[row]
@@ -47,15 +47,12 @@ class Votes:
         Newton step. An uncertain prediction is shrunk towards 0.
         """
         point, design = solution.point, solution.information.design
-        chances, likelihood = point.probit, point.likelihood
         gap = point.theta[design.first] - point.theta[design.second]
         variance = solution.information.pair_variances(solution.factors)
-        leverage = chances.information() * variance
+        leverage = point.probit.information() * variance
         without = variance / (1 - np.minimum(leverage, _MOST_LEVERAGE))
-        # Each vote takes its share of the pair's pseudo-count with it.
-        pseudo_share = likelihood.pseudo_count / np.maximum(likelihood.pairs.count, 1)
-        expected = chances.win - pseudo_share * (0.5 - chances.win)
-        pull = without * chances.slope / chances.win / chances.loss
+        expected, per_win = point.judgment_scores()
+        pull = without * per_win
         shrink = (leverage < _MOST_LEVERAGE) / np.sqrt(1 + without / SD_DIFFERENCE_JOD**2)
         level = np.append(
             shrink * (gap + pull * expected), gap / np.sqrt(1 + variance / SD_DIFFERENCE_JOD**2)

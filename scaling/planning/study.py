@@ -110,5 +110,4 @@ def _by_a_crowd(
 
 
 def _with_weight(asked: pd.DataFrame, result: Scale) -> pd.DataFrame:
-    weights = result.attention.weights
-    return asked[~asked["observer"].isin(weights.loc[weights["weight"] == 0, "observer"])]
+    return asked[~asked["observer"].isin(result.attention.weightless["observer"])]

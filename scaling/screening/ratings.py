@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
-from scaling.arrays import sum_by
+from scaling.arrays import centred_by, sum_by
 from scaling.model.reading import Sources, read_observations
 from scaling.observers.attention import Attention
 from scaling.observers.raters import recover
@@ -72,8 +72,7 @@ def flag_raters(attention: Attention) -> pd.DataFrame:
     # How far each rating lies from its condition's recovered score, had this rater not rated it.
     own = raters.value - recovery.bias[rater] - recovery.quality[summary]
     away = shared * own * (1 + weight / (recovery.precision[summary] - weight).clip(1e-300 + ~shared))
-    mean = sum_by(rater, away, 0) / np.maximum(count, 1)
-    variance = sum_by(rater, shared * (away - mean[rater]) ** 2, 0) / np.maximum(count - 1, 1)
+    variance = sum_by(rater, centred_by(rater, away, shared) ** 2, 0) / np.maximum(count - 1, 1)
 
     enough = count >= FEWEST_ANSWERS
     enough &= sum_by(raters.scale, enough, 0)[raters.scale] >= FEWEST_OBSERVERS
